@@ -1,0 +1,31 @@
+"""Few-shot image classification for disaster photos."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fsl.classifier import Classifier
+    from fsl.errors import InputError
+    from fsl.review.survey import Survey
+
+__all__ = ["Classifier", "InputError", "Survey"]
+
+_HOMES = {"Classifier": "classifier", "InputError": "errors", "Survey": "review.survey"}
+
+# These libraries report usage or look for updates unless told otherwise before their import.
+for _name in (
+    "DO_NOT_TRACK",
+    "HF_HUB_DISABLE_TELEMETRY",
+    "HF_HUB_DISABLE_UPDATE_CHECK",
+    "NO_ALBUMENTATIONS_UPDATE",
+    "ORT_DISABLE_TELEMETRY",
+):
+    os.environ.setdefault(_name, "1")
+
+
+def __getattr__(name: str) -> type:
+    """Import the public classes on first use, so that commands start quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fsl' has no attribute {name!r}")
+    return getattr(import_module(f"fsl.{_HOMES[name]}"), name)

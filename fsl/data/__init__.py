@@ -1,0 +1,1 @@
+"""Photos, labels, data sets, splits, augmentation and episodes."""

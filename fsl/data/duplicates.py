@@ -1,0 +1,62 @@
+"""Finding copies of a photo, and near-copies such as neighbouring video frames.
+
+Coarse colours propose a few candidates for each photo. A pair is a match if its fine detail
+agrees at some small shift: two different sunsets share their colours, but not their detail.
+"""
+
+import numpy as np
+from PIL import Image
+from scipy import fft, ndimage
+
+from fsl.data.photo import decode
+from fsl.encoding.cache import Record
+from fsl.encoding.stream import Job
+from fsl.neighbours import nearest, unit
+
+COARSE, FINE = 6, 32
+MAX_SHIFT = 4
+CANDIDATES = 6
+NEARLY_SAME, SAME = 0.45, 0.97
+
+
+class Sketch(Job):
+    """Records hold a photo's `colours`, a unit vector, and its `detail`, int8 [FINE, FINE]."""
+
+    cache_name = "sketches"
+    batch_size = 16
+
+    def prepare(self, data: bytes) -> Record:
+        image = decode(data, 4 * FINE).image.resize((FINE, FINE), Image.Resampling.BILINEAR)
+        colours = np.asarray(image.resize((COARSE, COARSE), Image.Resampling.BILINEAR), np.float32)
+        grey = np.asarray(image.convert("F"))
+        detail = grey - ndimage.uniform_filter(grey, 5)
+        # Neither a horizon nor one strong outline may decide a match.
+        detail = np.tanh(detail / (np.abs(detail).mean() + 0.5))
+        detail -= detail.mean(0)
+        detail -= detail.mean(1, keepdims=True)
+        return {
+            "colours": unit((colours - colours.mean()).ravel()),
+            "detail": (detail * 60).clip(-127, 127).round().astype(np.int8),
+        }
+
+
+def look_alikes(colours: np.ndarray, details: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of rows, [P, 2], that show nearly the same picture, and whether it is the very same."""
+    near, _ = nearest(colours, min(CANDIDATES, len(colours)))
+    pairs = np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
+    pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0)
+    chunks = np.array_split(pairs, 1 + len(pairs) // 256)
+    shifted, unshifted = np.hstack([_agreement(*details[chunk.T]) for chunk in chunks])
+    return pairs[shifted >= NEARLY_SAME], unshifted[shifted >= NEARLY_SAME] >= SAME
+
+
+def _agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each pair's correlation at its best shift, and with none: [2, P]."""
+    shape = (FINE + MAX_SHIFT,) * 2
+    one, other = (
+        fft.rfft2(unit(side.reshape(-1, FINE * FINE)).reshape(side.shape), shape)
+        for side in (first, second)
+    )
+    by_shift = fft.irfft2(one * other.conj(), shape)
+    shifts = np.arange(-MAX_SHIFT, MAX_SHIFT + 1)
+    return np.stack([by_shift[:, shifts[:, None], shifts].max((1, 2)), by_shift[:, 0, 0]])

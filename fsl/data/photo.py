@@ -1,0 +1,118 @@
+"""The one photo reader that training, prediction and serving share."""
+
+import io
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from fsl.errors import UnreadableError
+
+MAX_PIXELS = 250_000_000
+MAX_BYTES = 1 << 30
+FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
+RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
+TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; cut it into tiles"
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An upright RGB picture, with its latitude and longitude where the camera had a fix."""
+
+    image: Image.Image
+    position: tuple[float, float] | None = None
+
+    def pixels(self, side: int) -> np.ndarray:
+        """The whole picture squashed to a square: uint8 [side, side, 3]."""
+        return np.asarray(self.image.resize((side, side), Image.Resampling.BICUBIC))
+
+    def jpeg(self, longest_side: int, quality: int = 70) -> bytes:
+        small, buffer = self.image.copy(), io.BytesIO()
+        small.thumbnail((longest_side, longest_side), Image.Resampling.BILINEAR)
+        small.save(buffer, "JPEG", quality=quality, comment=b"")
+        return buffer.getvalue()
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() in RAW_SUFFIXES:
+        raise UnreadableError("a camera RAW file; export it as JPEG or TIFF")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(str(error.strerror)) from error
+
+
+def read_photo(path: Path, side: int) -> Photo:
+    try:
+        return decode(read_bytes(path), side)
+    except UnreadableError as error:
+        raise UnreadableError(f"{path}: {error}") from error
+
+
+def decode(data: bytes, side: int) -> Photo:
+    """Decode a file's bytes as cheaply as leaves `side` pixels in each direction."""
+    if not data:
+        raise UnreadableError("empty file")
+    try:
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image.draft("RGB", (side, side))
+        position = _position(image)
+        ImageOps.exif_transpose(image, in_place=True)
+        upright = _rgb(image)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise UnreadableError(TOO_MANY_PIXELS) from error
+    except UnidentifiedImageError as error:
+        raise UnreadableError("not a picture in a known format") from error
+    except Exception as error:  # Decoders raise many kinds of error on damaged files.
+        raise UnreadableError(f"damaged or incomplete file: {error}") from error
+    factor = min(upright.size) // (2 * side)
+    return Photo(upright.reduce(factor) if factor > 1 else upright, position)
+
+
+def looks_like_photo(path: Path) -> bool:
+    try:
+        Image.open(path, formats=FORMATS).close()
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        return True
+    except OSError:
+        return False
+    return True
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # `convert` would clip these to white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in {"I", "F"}:  # Sensor values with no fixed range.
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        stretched = (values - values.min()) * (255 / (np.ptp(values) or 1))
+        image = Image.fromarray(stretched.astype(np.uint8))
+    elif image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _position(image: Image.Image) -> tuple[float, float] | None:
+    gps, tag = image.getexif().get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+    try:
+        lat = _degrees(gps[tag.GPSLatitude], gps[tag.GPSLatitudeRef])
+        lon = _degrees(gps[tag.GPSLongitude], gps[tag.GPSLongitudeRef])
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+        return None
+    # Without a fix, cameras write 0/0 (NaN here), exactly 0 N 0 E, or the status "void".
+    has_fix = abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) and gps.get(tag.GPSStatus) != "V"
+    return (round(lat, 7), round(lon, 7)) if has_fix else None
+
+
+def _degrees(parts: tuple[float, ...], hemisphere: str) -> float:
+    angle = math.fsum(float(part) / 60**place for place, part in enumerate(parts))
+    return -angle if hemisphere[:1] in {"S", "W", "s", "w"} else angle

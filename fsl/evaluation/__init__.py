@@ -1,0 +1,1 @@
+"""Accuracy, confusion, calibration, FID and Grad-CAM."""

@@ -1,0 +1,74 @@
+"""The Fréchet Inception Distance between pictures and their reconstructions."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fsl.errors import InputError
+from fsl.models.devices import best_device
+from fsl.models.hub import timm_model
+from fsl.progress import track
+
+Weights = Literal["torchvision", "standard"]
+EXTRACTORS = {"torchvision": "inception_v3.tv_in1k", "standard": "torch-fidelity Inception v3"}
+SIDE = 299
+
+
+class Inception:
+    """Maps uint8 pictures, [N, side, side, 3], to pooled features, [N, 2048]."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.name = EXTRACTORS[weights]
+        self._network = (_standard() if weights == "standard" else _Timm(self.name)).eval()
+        self._network.to(best_device())
+
+    @torch.no_grad()
+    def __call__(self, pictures: np.ndarray) -> Tensor:
+        batches = torch.tensor(pictures).permute(0, 3, 1, 2).split(4)
+        tracked = track(batches, "Inception features", len(batches))
+        return torch.cat([self._network(batch.to(best_device())).cpu() for batch in tracked])
+
+
+def frechet_distance(real: Tensor, generated: Tensor) -> float:
+    """Between the Gaussians fitted to two sets of features, [N, D].
+
+    The trace of the covariances' root equals the nuclear norm of the centred sets' product. That
+    stays exact with fewer pictures than dimensions, where the covariances are singular.
+    """
+    sets = [features.double() for features in (real, generated)]
+    one, other = (torch.linalg.qr((x - x.mean(0)) / (len(x) - 1) ** 0.5, "r").R for x in sets)
+    shared = torch.linalg.svdvals(one @ other.T).sum()
+    apart = (sets[0].mean(0) - sets[1].mean(0)).square().sum()
+    return float(apart + one.square().sum() + other.square().sum() - 2 * shared)
+
+
+def l1(pictures: np.ndarray, others: np.ndarray) -> float:
+    """The mean absolute difference of pixels, on a scale from 0 to 1."""
+    return float(np.abs(pictures.astype(np.float32) - others).mean() / 255)
+
+
+class _Timm(nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.network = timm_model(name, SIDE, pretrained=True)
+        self.config = self.network.__dict__["pretrained_cfg"]
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        inputs = functional.interpolate(pictures / 255, SIDE, mode="bilinear")
+        mean, std = (inputs.new_tensor(self.config[key])[:, None, None] for key in ("mean", "std"))
+        return self.network(((inputs - mean) / std).contiguous(memory_format=torch.channels_last))
+
+
+def _standard() -> nn.Module:
+    from torchmetrics.image.fid import FrechetInceptionDistance
+
+    try:
+        return FrechetInceptionDistance().inception
+    except (ModuleNotFoundError, OSError) as error:
+        raise InputError(
+            "fid.weights: the standard weights need this package's `fid` extra and, once, a "
+            "connection to github.com. Or set fid.weights to torchvision."
+        ) from error

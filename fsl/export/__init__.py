@@ -1,0 +1,1 @@
+"""Models as single ONNX files."""

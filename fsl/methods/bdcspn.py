@@ -1,0 +1,27 @@
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fsl.methods.base import Method, State, cosines, unit
+
+
+class BdCspn(Method):
+    """Prototypes rebuilt with the queries' own predicted labels.
+
+    Liu et al. 2020, Prototype Rectification for Few-Shot Learning.
+    """
+
+    episodic = False
+
+    def fit(self, support: Tensor, labels: Tensor) -> State:
+        return super().fit(support, labels) | {"support": support, "labels": labels}
+
+    def compare(self, state: State, queries: Tensor) -> Tensor:
+        support, prototypes = state["support"], state["prototypes"]
+        shifted = queries + support.mean(1, keepdim=True) - queries.mean(1, keepdim=True)
+        photos = torch.cat([support, shifted], 1)
+        likeness = cosines(unit(photos), prototypes)
+        labels = likeness.argmax(-1)
+        labels[:, : support.shape[1]] = state["labels"]
+        weights = likeness.exp() * functional.one_hot(labels, prototypes.shape[1])
+        return cosines(queries, weights.mT @ photos)

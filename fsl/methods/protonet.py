@@ -1,0 +1,12 @@
+from torch import Tensor
+
+from fsl.methods.base import Method, State, squared_distances
+
+SCALE = 10.0  # Distances between unit vectors are too small to be logits as they are.
+
+
+class ProtoNet(Method):
+    """The nearest class mean. Snell et al. 2017, Prototypical Networks for Few-shot Learning."""
+
+    def compare(self, state: State, queries: Tensor) -> Tensor:
+        return -SCALE * squared_distances(queries, state["prototypes"])

@@ -1,0 +1,1 @@
+"""The neural networks that methods are built from."""

@@ -1,0 +1,45 @@
+"""Networks as ONNX graphs."""
+
+import io
+import logging
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+OPSET = 18
+
+
+def trace(module: nn.Module, example: Tensor, takes: str, gives: str) -> onnx.ModelProto:
+    """The graph for inputs of exactly the example's shape."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # Tracing takes a second where the newer exporter takes twenty.
+        torch.onnx.export(
+            module.eval(),
+            (example,),
+            buffer,  # type: ignore[arg-type]
+            input_names=[takes],
+            output_names=[gives],
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Matrix products in int8. Activations are scaled for each run, so run one photo at a time."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    logging.disable(logging.WARNING)
+    try:
+        with TemporaryDirectory() as folder:
+            file = Path(folder, "int8.onnx")
+            # Seven-bit weights cannot overflow on processors without VNNI instructions.
+            quantize_dynamic(graph, file, ["MatMul"], per_channel=True, reduce_range=True)
+            return onnx.load(file)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Choosing photos to label, and the page on which to label them."""

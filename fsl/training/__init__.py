@@ -1,0 +1,1 @@
+"""Classifier pre-training, episodic training and the loop that they share."""

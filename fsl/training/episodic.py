@@ -1,0 +1,90 @@
+"""Training a method, and a ResNet-12 below it, on episodes."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fsl.data.augment import Augmenter
+from fsl.data.episodes import Episodes, Sampler
+from fsl.data.part import Part
+from fsl.evaluation.accuracy import mean_accuracy, measure
+from fsl.methods.base import Lesson
+from fsl.models.network import Network
+from fsl.settings import AugmentSettings, TrainSettings
+from fsl.training.loop import Batch, Task
+from fsl.training.mixing import Mix
+
+
+class EpisodicTraining(Task):
+    name = "Training"
+
+    def __init__(
+        self,
+        network: Network,
+        settings: TrainSettings,
+        augment: AugmentSettings,
+        training: Part,
+        validation: Part,
+        episodes: dict[int, Episodes],
+    ) -> None:
+        super().__init__()
+        self.network, self.settings, self.augment = network, settings, augment
+        self.photos, self.validation, self.episodes = training, validation, episodes
+        self.epochs, self.steps, self.seed = settings.epochs, settings.episodes, settings.seed
+        self.sampler = Sampler(training.labels)
+        self.augments_pixels = training.tokens is None
+        self.augmenter = Augmenter(augment, training.pixels.shape[2])
+        network.method.trained.fill_(True)
+
+    def batch(self, rng: np.random.Generator, step: int) -> Batch:
+        settings, photos = self.settings, self.photos
+        episode = self.sampler.varied(settings.ways, settings.max_shots, settings.queries, rng)
+        shots, rows = len(episode.support_labels), np.append(episode.support, episode.query)
+        views = rng.integers(photos.pixels.shape[1], size=len(rows))
+        if self.network.rescales_support:
+            views[:shots] = 0
+        pixels = photos.pixels[rows, views]
+        if self.augments_pixels:
+            pixels = self.augmenter(pixels, int(rng.integers(2**31)))
+        grid = pixels.shape[1] if self.augments_pixels else self.network.method.space.grid
+        mix = Mix.draw(len(rows) - shots, grid, self.augment, rng)
+        pictures = torch.from_numpy(pixels).float()
+        batch = {
+            "labels": torch.from_numpy(episode.support_labels),
+            "targets": mix.targets(torch.from_numpy(episode.query_labels), episode.ways),
+            "pixels": torch.cat([pictures[:shots], mix.pictures(pictures[shots:])]),
+        }
+        if photos.tokens is not None:
+            tokens = torch.from_numpy(photos.tokens[rows, views]).to(self.network.device).float()
+            if self.network.rescales_support:
+                tokens[:shots] = self.network.tokens(photos, rows[:shots], support=True)
+            batch["tokens"] = torch.cat([tokens[:shots], mix.tokens(tokens[shots:])])
+        return batch
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        shots, pixels, network = len(batch["labels"]), batch["pixels"], self.network
+        if "tokens" in batch:
+            tokens = batch["tokens"]
+        elif network.rescales_support:
+            support = network.encode(pixels[:shots], support=True)
+            tokens = torch.cat([support, network.encode(pixels[shots:])])
+        else:
+            tokens = network.encode(pixels)
+        support, queries = tokens[:shots], tokens[shots:]
+        lesson = Lesson(support, batch["labels"], queries, batch["targets"], pixels / 255)
+        return network.method.losses(lesson)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        rate, backbone = self.settings.learning_rate, self.network.backbone
+        groups = [
+            {"params": self.network.method.parameters(), "lr": rate},
+            {
+                "params": backbone.parameters() if backbone else [],
+                "lr": self.settings.encoder_rate * rate,
+            },
+        ]
+        return torch.optim.Adam(groups, fused=True)
+
+    def validate(self) -> float:
+        self.network.recentre(self.photos)
+        return mean_accuracy(measure(self.network, self.validation, self.episodes))

@@ -1,0 +1,150 @@
+"""The one training loop: resumable after each epoch, and keeping the best on validation."""
+
+import io
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from fsl.errors import InputError
+from fsl.files import replacing
+from fsl.models.devices import best_device, half_precision
+from fsl.progress import say, track
+from fsl.training import ranks
+
+Batch = dict[str, Tensor]
+Epoch = dict[str, float]  # Its number, its mean losses, and its `validation` score.
+WARM_UP = 0.05
+
+
+class DivergedError(InputError):
+    """The loss stopped being a finite number."""
+
+
+class Task(nn.Module):
+    """What is trained. `forward` takes a batch and returns its `loss`, and any terms of it."""
+
+    name: str
+    epochs: int
+    steps: int  # In each epoch, over all ranks.
+    seed: int
+    augments_pixels = True
+
+    def batch(self, rng: np.random.Generator, step: int) -> Batch:
+        """Draw with `rng` alone, so that a resumed run sees the same batches."""
+        raise NotImplementedError
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        raise NotImplementedError
+
+    def validate(self) -> float:
+        """Higher is better."""
+        raise NotImplementedError
+
+
+@dataclass
+class _Batches(Dataset[Batch]):
+    task: Task
+
+    def __getitem__(self, step: int) -> Batch:
+        return self.task.batch(np.random.default_rng([self.task.seed, step]), step)
+
+
+def train(
+    task: Task, checkpoint: Path | None = None, on_epoch: Callable[[Epoch], None] | None = None
+) -> list[Epoch]:
+    """Train in place, ending on the best epoch's weights. Epoch 0 is the state before training."""
+    device = best_device()
+    replica = ranks.replicate(task.to(device), device)
+    optimizer = task.optimizer()
+    scaler = torch.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
+    stateful: dict[str, Any] = {"task": task, "optimizer": optimizer, "scaler": scaler}
+    rates = [group["lr"] for group in optimizer.param_groups]
+
+    def run_epoch(number: int) -> Epoch:
+        torch.manual_seed(hash((task.seed, number, ranks.rank())) % 2**32)
+        task.train()
+        rounds = math.ceil(task.steps / ranks.world_size())
+        first = (number - 1) * task.steps
+        steps = [first + turn * ranks.world_size() + ranks.rank() for turn in range(rounds)]
+        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=device))
+        for step, batch in zip(steps, _loader(task, steps, device), strict=True):
+            pace = _pace((step - ranks.rank() + 0.5) / (task.epochs * task.steps))
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate * pace
+            losses = replica({k: v.to(device, non_blocking=True) for k, v in batch.items()})
+            optimizer.zero_grad()
+            scaler.scale(losses["loss"]).backward()
+            scaler.step(optimizer)
+            scaler.update()
+            for name, value in losses.items():
+                totals[name] += value.detach()
+        if not totals["loss"].isfinite():
+            raise DivergedError(f"{task.name} diverged in epoch {number}. Lower its learning_rate.")
+        return {name: float(total) / rounds for name, total in totals.items()}
+
+    if checkpoint and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        for name, part in stateful.items():
+            part.load_state_dict(saved[name])
+        history, best = saved["history"], saved["best"]
+        say(f"{task.name}: continuing after epoch {len(history) - 1} of {task.epochs}")
+    else:
+        history, best = [{"epoch": 0, "validation": _validate(task)}], None
+    remaining = range(len(history), task.epochs + 1)
+    for number in track(remaining, f"{task.name}, epochs", len(remaining)):
+        history.append({"epoch": number, **run_epoch(number), "validation": _validate(task)})
+        if best_epoch(history) is history[-1]:
+            best = deepcopy(task.state_dict())
+        if checkpoint and ranks.rank() == 0:
+            state = {name: part.state_dict() for name, part in stateful.items()}
+            _save(state | {"history": history, "best": best}, checkpoint)
+        if on_epoch:
+            on_epoch(history[-1])
+    task.load_state_dict(best)
+    task.eval()
+    return history
+
+
+def best_epoch(history: list[Epoch]) -> Epoch:
+    """Of equals, the latest."""
+    return max(reversed(history[1:] or history), key=lambda epoch: epoch["validation"])
+
+
+def _validate(task: Task) -> float:
+    ranks.share_buffers(task)
+    with torch.no_grad():
+        return task.eval().validate()
+
+
+def _pace(progress: float) -> float:
+    """The share of the learning rate: a short warm-up, then a straight line down to nothing."""
+    return max(0.0, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)))
+
+
+def _loader(task: Task, steps: list[int], device: torch.device) -> DataLoader[Batch]:
+    """A GPU would wait for augmentation, so there it is done by other processes."""
+    feeding_gpu = device.type == "cuda" and task.augments_pixels
+    return DataLoader(
+        _Batches(task),
+        batch_size=None,
+        sampler=steps,
+        num_workers=min(12, torch.get_num_threads()) if feeding_gpu else 0,
+        multiprocessing_context="fork" if feeding_gpu else None,
+        pin_memory=feeding_gpu,
+    )
+
+
+def _save(state: dict[str, Any], checkpoint: Path) -> None:
+    buffer = io.BytesIO()
+    torch.save(state, buffer)  # Through Python's own write, a full disk is a plain OSError.
+    with replacing(checkpoint) as draft:
+        draft.write_bytes(buffer.getbuffer())

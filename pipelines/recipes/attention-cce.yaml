@@ -1,0 +1,3 @@
+# Table 6: attention, with cross-entropy alone.
+encoder: {attention: true}
+method: {name: attbhfa, attbhfa: {similarity: none}}

@@ -1,0 +1,3 @@
+# Table 6: attention, with Hesim.
+encoder: {attention: true}
+method: {name: attbhfa, attbhfa: {similarity: hellinger}}

@@ -1,0 +1,3 @@
+# Table 6: attention, with KL.
+encoder: {attention: true}
+method: {name: attbhfa, attbhfa: {similarity: kl}}

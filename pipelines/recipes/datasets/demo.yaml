@@ -1,0 +1,2 @@
+# Synthetic scenes that need no download. The default.
+data: {name: demo}

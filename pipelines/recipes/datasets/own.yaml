@@ -1,0 +1,2 @@
+# Your own photos, in data/.
+data: {name: own, images: data}

@@ -1,0 +1,5 @@
+# tieredImageNet: its standard novel classes, with the paper's loss weights for benchmarks.
+data: {name: tiered_imagenet}
+split: {by: class}
+method: {attbhfa: {similarity_weight: 0.7, cce_weight: 0.3}}
+encoder: {scratch_size: 84, grid: 5}

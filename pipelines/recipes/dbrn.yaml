@@ -1,0 +1,2 @@
+# DBRN, whole: weights to the power 2, and prototype augmentation.
+method: {name: dbrn}

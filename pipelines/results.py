@@ -1,0 +1,50 @@
+"""A finished run's figures, gathered from its files."""
+
+from fsl.evaluation.confusion import Confusion
+from fsl.files import read_json
+from fsl.methods import METHODS
+from fsl.reports.results import Results
+from pipelines import paths
+from pipelines.params import Params, read_yaml
+
+
+def read_results(params: Params) -> Results:
+    split, registration = read_json(paths.SPLIT_SUMMARY), read_json(paths.REGISTRATION)
+    pairs = read_json(paths.CONFUSION)
+    encoder = params.encoder
+    return Results(
+        dataset=split["title"],
+        synthetic=params.data.name == "demo",
+        novel=params.split.by == "class",
+        method=METHODS[params.method.name].title,
+        encoder=f"{encoder.name}, {'frozen' if encoder.frozen else 'from scratch'}, {encoder.side} px",
+        model_uri=f"models:/{registration['name']}/{registration['version']}",
+        counts=split["counts"],
+        left_out=split["left_out"],
+        trials=read_json(paths.TRIALS),
+        best=dict(read_yaml(paths.BEST)),
+        history=read_json(paths.HISTORY),
+        test=read_json(paths.METRICS)["test"],
+        confusion=Confusion.of(*([pair[key] for pair in pairs] for key in ("actual", "predicted"))),
+        fid=read_json(paths.FID),
+        pictures={
+            "augmentations": paths.CONTACT_SHEET,
+            "reconstructions": paths.RECONSTRUCTIONS,
+            "gradcam": paths.EXPLANATIONS,
+        },
+    )
+
+
+def summary(results: Results) -> str:
+    figures = [f"  {name:<20}{value}" for name, value in results.headline().items()]
+    caution = ["  These scenes are synthetic: the figures show that it runs, and nothing more."]
+    return "\n".join(
+        [
+            f"\n{results.method} on {results.dataset} ({results.protocol}; {results.encoder})",
+            *figures,
+            *caution * results.synthetic,
+            f"\nReport:  {paths.PAGE}",
+            f"Model:   {results.model_uri}, also in {paths.MODEL}/",
+            f"Next:    fsl predict {results.model_uri} PHOTOS -o out.csv",
+        ]
+    )

@@ -1,0 +1,18 @@
+from safetensors.torch import save
+
+from fsl.files import replacing
+from fsl.training import ranks
+from pipelines import paths
+from pipelines.experiment import PRETRAINED_FILE, Experiment, use_processes
+from pipelines.params import Params
+
+
+def run(params: Params) -> None:
+    if params.pretrain.epochs and not params.encoder.frozen:
+        use_processes("pretrain", params)
+    weights = Experiment.load(params).pretrain()
+    if ranks.rank() == 0:
+        with replacing(paths.PRETRAINED) as folder:
+            folder.mkdir()
+            if weights:
+                (folder / PRETRAINED_FILE).write_bytes(save(weights))

@@ -1,0 +1,29 @@
+from fsl.data.manifest import read_entries
+from fsl.encoding.encoder import Encoder
+from fsl.files import write_json
+from fsl.progress import say
+from fsl.training import ranks
+from fsl.training.fitting import build_model
+from fsl.training.loop import best_epoch
+from pipelines import paths
+from pipelines.experiment import Experiment, use_processes
+from pipelines.params import Params, read_yaml
+
+
+def run(params: Params) -> None:
+    use_processes("train", params)
+    experiment = Experiment.load(params.changed(read_yaml(paths.BEST)), pretrained=True)
+    network, history = experiment.train()
+    if ranks.rank() > 0:
+        return
+    backbone = network.backbone
+    encoder = Encoder.of(backbone) if backbone else Encoder.pretrained(params.encoder)
+    digests = [entry.digest for entry in read_entries(paths.MANIFEST, "train")]
+    model = build_model(network, encoder, experiment.training, experiment.validation, digests)
+    model.save(paths.MODEL)
+    write_json(paths.HISTORY, history)
+    before, best = history[0], best_epoch(history)
+    say(
+        f"Validation accuracy: {before['validation']:.1f} before training, "
+        f"{best['validation']:.1f} at epoch {best['epoch']}"
+    )

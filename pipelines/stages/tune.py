@@ -1,0 +1,16 @@
+from ruamel.yaml import YAML
+
+from fsl.files import write_json
+from pipelines import paths
+from pipelines.experiment import Experiment
+from pipelines.params import Params
+
+
+def run(params: Params) -> None:
+    best, trials = {}, []
+    if params.tune.trials:
+        from pipelines.tuning import tune
+
+        best, trials = tune(Experiment.load(params, pretrained=True))
+    YAML().dump(best, paths.BEST)
+    write_json(paths.TRIALS, trials)
