@@ -87,7 +87,7 @@ stages:
     desc: Train a ResNet-12 as a plain classifier, if pretrain.epochs asks for it.
     cmd: python -m pipelines.stages pretrain
     params: [encoder, pretrain, train.validation_episodes, train.ways]
-    outs: [build/pretrained]
+    outs: [build/pretrained.safetensors]
     deps: [build/arrays, build/augment.json,
       "${code}/fsl/__init__.py", "${code}/fsl/data/augment.py", "${code}/fsl/data/episodes.py",
       "${code}/fsl/data/part.py", "${code}/fsl/errors.py", "${code}/fsl/evaluation/accuracy.py",
@@ -110,7 +110,7 @@ stages:
     cmd: python -m pipelines.stages tune
     params: [encoder, method, tune, train]
     outs: [build/best.yaml, reports/trials.json: {cache: false}]
-    deps: [build/arrays, build/augment.json, build/pretrained,
+    deps: [build/arrays, build/augment.json, build/pretrained.safetensors,
       "${code}/fsl/__init__.py", "${code}/fsl/data/augment.py", "${code}/fsl/data/episodes.py",
       "${code}/fsl/data/listing.py", "${code}/fsl/data/part.py", "${code}/fsl/data/photo.py",
       "${code}/fsl/data/video.py", "${code}/fsl/encoding/cache.py",
@@ -135,7 +135,7 @@ stages:
     cmd: python -m pipelines.stages train
     params: [encoder, method, train]
     outs: [build/model, reports/training.json: {cache: false}]
-    deps: [build/manifest.csv, build/arrays, build/augment.json, build/pretrained, build/best.yaml,
+    deps: [build/manifest.csv, build/arrays, build/augment.json, build/pretrained.safetensors, build/best.yaml,
       "${code}/fsl/__init__.py", "${code}/fsl/classifier.py", "${code}/fsl/data/augment.py",
       "${code}/fsl/data/duplicates.py", "${code}/fsl/data/episodes.py",
       "${code}/fsl/data/label_file.py", "${code}/fsl/data/labels.py", "${code}/fsl/data/listing.py",
@@ -282,7 +282,8 @@ stages:
       "${code}/fsl/__init__.py", "${code}/fsl/errors.py", "${code}/fsl/evaluation/confusion.py",
       "${code}/fsl/files.py", "${code}/fsl/methods/__init__.py", "${code}/fsl/progress.py",
       "${code}/fsl/reports/pages.py", "${code}/fsl/reports/results.py",
-      "${code}/fsl/reports/run_page.py", "${code}/fsl/reports/templates", "${code}/fsl/settings.py",
+      "${code}/fsl/reports/run_page.py", "${code}/fsl/reports/templates/base.css",
+      "${code}/fsl/reports/templates/run.html", "${code}/fsl/settings.py",
       "${code}/pipelines/__init__.py", "${code}/pipelines/console.py",
       "${code}/pipelines/params.py", "${code}/pipelines/paths.py", "${code}/pipelines/results.py",
       "${code}/pipelines/stages/__main__.py", "${code}/pipelines/stages/report.py"

@@ -29,7 +29,7 @@ augment:                        # The chance of each change to a training photo.
 
 encoder:
   name: vit_small_patch14_dinov2.lvd142m  # Any timm model, frozen; or resnet12, from scratch.
-  size: 196                     # A frozen encoder sees photos squashed to a square this wide.
+  size: 224                     # A frozen encoder sees photos squashed to a square this wide.
   scratch_size: 128             # The same for resnet12.
   grid: 4                       # The final feature map is averaged down to grid x grid cells.
   precision: int8               # Frozen encoders on a CPU: int8, or the slower float32.
@@ -64,11 +64,11 @@ tune:
   trials: 6                     # 0 trains with the values as written. They are also the first trial.
   epochs: 3                     # For each trial, unless it is pruned.
   loss_weight: [0.1, 2.0]       # The ranges searched, all on a log scale.
-  temperature: [0.005, 0.2]
-  learning_rate: [0.0001, 0.003]
+  temperature: [0.01, 0.2]
+  learning_rate: [0.0003, 0.003]
 
 train:
-  epochs: 8                     # Validation and a checkpoint follow each one.
+  epochs: 12                    # Validation and a checkpoint follow each one.
   episodes: 100                 # In an epoch.
   ways: 5
   max_shots: 5                  # Each class of an episode gets from 1 to this many.

@@ -22,7 +22,7 @@ from fsl.heads.novelty import Novelty
 from fsl.heads.space import POOL, SMALLEST_SURVEY, Landscape, describe, sample_rows
 from fsl.prediction import Prediction, columns
 from fsl.progress import say, track
-from fsl.settings import EncoderSettings
+from fsl.settings import SURVEY_ENCODER, EncoderSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ class Classifier:
         if start is not None and encoder:
             raise InputError("A model to start from brings its own encoder. Give only one of them.")
         base = start if start is None or isinstance(start, Classifier) else cls.load(start)
-        ready = base.encoder if base else Encoder.pretrained(encoder or EncoderSettings())
+        ready = base.encoder if base else Encoder.pretrained(encoder or SURVEY_ENCODER)
         examples = Examples.encode(given, ready)
         if base and not replace:
             examples = examples.over(base.examples)

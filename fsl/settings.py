@@ -57,7 +57,7 @@ class AugmentSettings(Settings):
 
 class EncoderSettings(Settings):
     name: str = "vit_small_patch14_dinov2.lvd142m"
-    size: Side = 196
+    size: Side = 224
     scratch_size: Side = 128
     grid: Size = 4
     precision: Literal["int8", "float32"] = "int8"
@@ -71,6 +71,10 @@ class EncoderSettings(Settings):
     @property
     def side(self) -> int:
         return self.size if self.frozen else self.scratch_size
+
+
+# For `fit` and `review`: a quarter fewer tokens, at little cost on the survey test.
+SURVEY_ENCODER = EncoderSettings(size=196)
 
 
 class AttbhfaSettings(Settings):
@@ -111,7 +115,7 @@ class PretrainSettings(Settings):
 
 
 class TrainSettings(Settings):
-    epochs: Size = 8
+    epochs: Size = 12
     episodes: Size = 100
     ways: Annotated[int, Field(ge=2)] = 5
     max_shots: Size = 5

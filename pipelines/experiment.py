@@ -25,7 +25,6 @@ from pipelines import paths
 from pipelines.dependencies import code_fingerprint
 from pipelines.params import Params
 
-PRETRAINED_FILE = "backbone.safetensors"
 CHECKPOINTS_KEPT = 6
 
 Weights = dict[str, torch.Tensor]
@@ -39,14 +38,13 @@ class Experiment:
     training: Part
     validation: Part
     inputs: str  # A fingerprint of the arrays, the code and any pre-trained weights.
-    pretrained: Weights | None = None
+    pretrained: Weights
 
     @classmethod
     def load(cls, params: Params, folder: Path = paths.ARRAYS, *, pretrained: bool = False) -> Self:
         files = sorted([*folder.glob("train/*"), *folder.glob("val/*")])
-        weights = None
-        if pretrained and (file := paths.PRETRAINED / PRETRAINED_FILE).exists():
-            weights, files = load_file(file), [*files, file]
+        weights = load_file(paths.PRETRAINED) if pretrained else {}
+        files += [paths.PRETRAINED] * pretrained
         inputs = fingerprint([file_digest(file) for file in files], code_fingerprint("train"))
         return cls(params, Part.load(folder / "train"), Part.load(folder / "val"), inputs, weights)
 
@@ -58,10 +56,10 @@ class Experiment:
         chosen = self.params.model_dump(include={"augment", "encoder", *sections})
         return fingerprint(self.inputs, chosen, ranks.world_size())
 
-    def pretrain(self) -> Weights | None:
+    def pretrain(self) -> Weights:
         params = self.params
         if params.encoder.frozen or not params.pretrain.epochs:
-            return None
+            return {}
         photos = (self.training, self.validation, self._episodes())
         task = Pretraining(params.encoder, params.pretrain, params.augment, *photos)
         key = fingerprint(self.key("pretrain"), params.train.ways, params.train.validation_episodes)

@@ -63,8 +63,8 @@ class TuneParams(Settings):
     trials: Count = 6
     epochs: Size = 3
     loss_weight: Range = (0.1, 2.0)
-    temperature: Range = (0.005, 0.2)
-    learning_rate: Range = (0.0001, 0.003)
+    temperature: Range = (0.01, 0.2)
+    learning_rate: Range = (0.0003, 0.003)
 
 
 class FidParams(Settings):

@@ -5,12 +5,13 @@ from pathlib import Path
 
 PARAMS, GRAPH, DATA = Path("params.yaml"), Path("dvc.yaml"), Path("data")
 LEDGER = Path(".fsl/ledger.json")
+IN_FLOW = "FSL_IN_FLOW"  # Set for the stages that a flow starts.
 
 DOWNLOAD = Path("build/download")
 MANIFEST = Path("build/manifest.csv")
 POLICY = Path("build/augment.json")
 ARRAYS = Path("build/arrays")
-PRETRAINED = Path("build/pretrained")
+PRETRAINED = Path("build/pretrained.safetensors")
 BEST = Path("build/best.yaml")
 MODEL = Path("build/model")
 REGISTRATION = Path("build/registration.json")

@@ -1,6 +1,7 @@
 """Making the pipeline's model a registered version."""
 
 import subprocess
+import warnings
 from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,7 @@ def find_version(registry: Registry, digest: str) -> ModelVersion | None:
 
 def _create_version(registry: Registry, run: str, tags: dict[str, str]) -> ModelVersion:
     """The version appears only once all its files are stored."""
+    warnings.filterwarnings("ignore", ".*input example")
     with mlflow.start_run(run, registry.tracker.experiment, tags=tags):
         for file in (paths.PARAMS, paths.METRICS, paths.FID):
             mlflow.log_artifact(str(file))

@@ -40,9 +40,16 @@ def read_label_file(file: Path, *, keep_missing: bool = False) -> dict[Path, str
     return labels
 
 
+def is_label_file(file: Path) -> bool:
+    try:
+        return file.is_file() and any(_rows(file))
+    except InputError:
+        return False
+
+
 def write_label_file(file: Path, labels: Mapping[Path, str]) -> None:
     folder = file.parent.resolve()
-    with replacing(file) as draft, draft.open("w", encoding="utf-8-sig", newline="") as out:
+    with replacing(file) as draft, draft.open("w", encoding="utf-8", newline="") as out:
         writer = csv.writer(out)
         writer.writerow(["path", "label"])
         for path, label in labels.items():

@@ -16,3 +16,5 @@ def run(params: Params) -> None:
             source = Path(data.source).expanduser() if data.source else None
             count = dataset.write(folder, cache_folder() / data.name, source, data.per_class)
             say(f"{dataset.title}: {count:,} photos")
+        else:
+            (folder / "nothing.txt").write_text(f"The photos are in {data.images}/.\n")

@@ -3,7 +3,7 @@ from safetensors.torch import save
 from fsl.files import replacing
 from fsl.training import ranks
 from pipelines import paths
-from pipelines.experiment import PRETRAINED_FILE, Experiment, use_processes
+from pipelines.experiment import Experiment, use_processes
 from pipelines.params import Params
 
 
@@ -12,7 +12,5 @@ def run(params: Params) -> None:
         use_processes("pretrain", params)
     weights = Experiment.load(params).pretrain()
     if ranks.rank() == 0:
-        with replacing(paths.PRETRAINED) as folder:
-            folder.mkdir()
-            if weights:
-                (folder / PRETRAINED_FILE).write_bytes(save(weights))
+        with replacing(paths.PRETRAINED) as draft:
+            draft.write_bytes(save(weights))

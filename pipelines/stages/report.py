@@ -1,3 +1,5 @@
+import os
+
 from fsl.files import write_text
 from fsl.progress import say
 from fsl.reports.run_page import render_run
@@ -9,4 +11,5 @@ from pipelines.results import read_results, summary
 def run(params: Params) -> None:
     results = read_results(params)
     write_text(paths.PAGE, render_run(results))
-    say(summary(results))
+    if not os.environ.get(paths.IN_FLOW):  # The flow ends with this, after the gate.
+        say(summary(results))
