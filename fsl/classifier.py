@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fsl.data.labels import Labelled, read_labelled
-from fsl.data.listing import Photos, is_video, list_photos
+from fsl.data.listing import Photos, list_photos
 from fsl.encoding.encoder import Encoder
 from fsl.encoding.features import Encode
 from fsl.encoding.stream import Picture, pictures_in, process
@@ -19,8 +19,8 @@ from fsl.files import StrPath
 from fsl.heads.linear import LinearHead
 from fsl.heads.logistic import softmax
 from fsl.heads.novelty import Novelty
-from fsl.heads.space import POOL, SMALLEST_SURVEY, Landscape, describe, sample_rows
-from fsl.prediction import Prediction, columns
+from fsl.heads.space import POOL, Landscape, big_enough, describe, sample_rows
+from fsl.prediction import Prediction, as_table, time_column
 from fsl.progress import say, track
 from fsl.settings import SURVEY_ENCODER, EncoderSettings
 
@@ -91,12 +91,9 @@ class Classifier:
         self, photos: Photos, *, every: float = 1.0, cluster: str | None = None
     ) -> "pd.DataFrame":
         """A row for each photo, and for a frame of each video `every` seconds."""
-        import pandas as pd
-
         paths = list_photos(photos, videos=True)
-        names = columns(self.classes, timed=any(map(is_video, paths)))
         rows = self.stream(paths, every=every, cluster=cluster)
-        return pd.DataFrame([row.cells(names) for row in rows], columns=names)
+        return as_table(rows, self.classes, time_column(paths))
 
     def stream(
         self, paths: list[Path], *, every: float = 1.0, cluster: str | None = None
@@ -148,7 +145,7 @@ def _landscape(
     pictures = pictures_in(track(paths, "Encoding the survey", len(paths)))
     encoded = process(pictures, Encode(encoder), cluster)
     vectors = {one.digest: describe(one.record["tokens"]) for one in encoded if not one.error}
-    if len(vectors) < max(SMALLEST_SURVEY, 4 * classes):
+    if not big_enough(len(vectors), classes):
         say(f"{len(vectors)} unlabelled photos are too few to learn from; using the labels alone.")
         return None
     return Landscape.of(np.stack([vectors[digest] for digest in sorted(vectors)]), classes)

@@ -56,7 +56,7 @@ def remove(path: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, "utf-8")
+        draft.write_text(text, "utf-8", "backslashreplace")
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,12 +1,17 @@
 """What a model says of one photo."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
-from fsl.data.listing import shown_path
+from fsl.data.listing import is_video, shown_path
 from fsl.encoding.stream import Picture
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CLOSE_CALL = 0.3  # The gap between the two highest probabilities.
 DECIMALS = 6
@@ -26,6 +31,7 @@ class Prediction:
     lon: float | None = None
     novelty: float | None = None
     time: float | None = None
+    source: Literal["model", "person"] = "model"
     probabilities: dict[str, float] = field(default_factory=dict)
     thumbnail: bytes = b""
 
@@ -65,6 +71,20 @@ class Prediction:
         }
 
 
-def columns(classes: list[str], *, timed: bool = False) -> list[str]:
+def columns(classes: list[str], extra: Sequence[str] = ()) -> list[str]:
     fixed = ["path", "label", "confidence", "status", "note", "lat", "lon"]
-    return [*fixed, *(f"p_{name}" for name in classes), "novelty", *["time"] * timed]
+    return [*fixed, *(f"p_{name}" for name in classes), "novelty", *extra]
+
+
+def time_column(paths: Iterable[Path]) -> list[str]:
+    return ["time"] if any(map(is_video, paths)) else []
+
+
+def as_table(
+    rows: Iterable[Prediction], classes: list[str], extra: Sequence[str]
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    names = columns(classes, extra)
+    table = pd.DataFrame([row.cells(names) for row in rows], columns=names)
+    return table.astype({"lat": float, "lon": float})

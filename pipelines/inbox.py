@@ -5,9 +5,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fsl.data.listing import is_video, shown_path, walk
+from fsl.data.listing import shown_path, walk
 from fsl.errors import InputError
 from fsl.files import file_digest, fingerprint, read_json, write_json
+from fsl.prediction import time_column
 from fsl.reports.outputs import write_outputs
 from pipelines import paths
 from pipelines.params import Params
@@ -42,8 +43,7 @@ def sort_inbox(params: Params) -> str:
         name = f"{time.strftime('%Y-%m-%d')}-v{champion}-{fingerprint(list(ready.items()))[:8]}.csv"
         table = Path(params.inbox.results, name)
         if ready:
-            timed = any(map(is_video, ready))
-            write_outputs(model.stream(list(ready)), [table], model.classes, timed=timed)
+            write_outputs(model.stream(list(ready)), [table], model.classes, time_column(ready))
         done = ledger["done"] | {shown_path(path): marks for path, marks in ready.items()}
         write_json(ledger_file, {"done": done, "doubted": doubted})
     result = f"Sorted {len(ready)} file(s) into {table}" if ready else "Sorted nothing"

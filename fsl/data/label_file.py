@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from fsl.data.listing import shown_path
 from fsl.data.spreadsheet import protect, unprotect
 from fsl.errors import InputError
 from fsl.files import replacing
@@ -53,7 +54,7 @@ def write_label_file(file: Path, labels: Mapping[Path, str]) -> None:
         writer = csv.writer(out)
         writer.writerow(["path", "label"])
         for path, label in labels.items():
-            writer.writerow([protect(os.path.relpath(path, folder)), protect(label)])
+            writer.writerow([protect(shown_path(os.path.relpath(path, folder))), protect(label)])
 
 
 def _rows(file: Path) -> Iterator[tuple[int, str, str]]:

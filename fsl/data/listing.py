@@ -26,7 +26,7 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in LITTER
 
 
-def shown_path(path: Path) -> str:
+def shown_path(path: StrPath) -> str:
     """As valid text, even where the file's name is not."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 

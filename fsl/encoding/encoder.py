@@ -110,14 +110,21 @@ class Encoder:
             engine = self._engine
         return engine(pixels).astype(np.float16)
 
+    def on_cpu(self, pixels: np.ndarray) -> np.ndarray:
+        """The tokens that a machine without an accelerator would give."""
+        return self._start("cpu")(pixels).astype(np.float16)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.settings, self.arrays)
 
     @cached_property
     def _engine(self) -> Engine:
-        if self.runs_on == "int8":
+        return self._start(_device_type())
+
+    def _start(self, device: str) -> Engine:
+        if device == "cpu" and GRAPH in self.arrays:
             return onnx_engine(self.arrays[GRAPH].tobytes())
-        return _torch_engine(self.backbone())
+        return _torch_engine(self.backbone(), device)
 
 
 def onnx_engine(graph: bytes) -> Engine:
@@ -131,16 +138,14 @@ def onnx_engine(graph: bytes) -> Engine:
     return lambda pixels: np.vstack([session.run(None, {"pixels": p[None]})[0] for p in pixels])
 
 
-def _torch_engine(backbone: "Backbone") -> Engine:
+def _torch_engine(backbone: "Backbone", device: str) -> Engine:
     import torch
 
-    from fsl.models.devices import best_device
-
-    device, turn = best_device(), threading.Lock()
+    turn = threading.Lock()
     backbone.to(device)
 
     def run(pixels: np.ndarray) -> np.ndarray:
-        half = torch.autocast("cuda", torch.float16, enabled=device.type == "cuda")
+        half = torch.autocast("cuda", torch.float16, enabled=device == "cuda")
         with turn, torch.inference_mode(), half:
             return backbone(torch.tensor(pixels, device=device)).cpu().numpy()
 

@@ -20,6 +20,11 @@ def describe(tokens: np.ndarray) -> np.ndarray:
     return np.concatenate([unit(tokens[..., 0, :]), unit(tokens[..., 1:, :].mean(-2))], -1)
 
 
+def big_enough(photos: int, classes: int) -> bool:
+    """Whether a survey has enough photos to learn from."""
+    return photos >= max(SMALLEST_SURVEY, 4 * classes)
+
+
 def sample_rows(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(count)[:most])
 

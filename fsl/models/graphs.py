@@ -13,8 +13,10 @@ from torch import Tensor, nn
 OPSET = 18
 
 
-def trace(module: nn.Module, example: Tensor, takes: str, gives: str) -> onnx.ModelProto:
-    """The graph for inputs of exactly the example's shape."""
+def trace(
+    module: nn.Module, example: Tensor, takes: str, gives: str, *, batched: bool = False
+) -> onnx.ModelProto:
+    """The graph for inputs of exactly the example's shape, or with `batched` of any length."""
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         # Tracing takes a second where the newer exporter takes twenty.
@@ -24,6 +26,7 @@ def trace(module: nn.Module, example: Tensor, takes: str, gives: str) -> onnx.Mo
             buffer,  # type: ignore[arg-type]
             input_names=[takes],
             output_names=[gives],
+            dynamic_axes={takes: {0: "N"}, gives: {0: "N"}} if batched else None,
             opset_version=OPSET,
             dynamo=False,
         )

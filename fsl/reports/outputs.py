@@ -3,7 +3,7 @@
 import csv
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -111,7 +111,7 @@ def check_outputs(files: list[Path]) -> None:
 
 
 def write_outputs(
-    rows: Iterable[Prediction], files: list[Path], classes: list[str], *, timed: bool = False
+    rows: Iterable[Prediction], files: list[Path], classes: list[str], extra: Sequence[str] = ()
 ) -> Tally:
     """Existing files are replaced only once every row is written."""
     check_outputs(files)
@@ -120,9 +120,7 @@ def write_outputs(
         for file in files:
             draft = stack.enter_context(replacing(file))
             out = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-            writers.append(
-                WRITERS[file.suffix.lower()](out, classes, columns(classes, timed=timed))
-            )
+            writers.append(WRITERS[file.suffix.lower()](out, classes, columns(classes, extra)))
             writers[-1].start()
         for row in rows:
             tally.labels.update([row.label] if row.label else [])

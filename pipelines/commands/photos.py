@@ -65,14 +65,15 @@ def predict(
     ray: Ray = None,
 ) -> None:
     """Sort photos into a table, a map or a gallery."""
-    from fsl.data.listing import is_video, list_photos
+    from fsl.data.listing import list_photos
+    from fsl.prediction import time_column
     from fsl.reports.outputs import check_outputs, write_outputs
 
     check_outputs(output)
     paths = list_photos(photos, videos=True)
     classifier = open_model(model)
     rows = classifier.stream(paths, every=every, cluster=ray)
-    tally = write_outputs(rows, output, classifier.classes, timed=any(map(is_video, paths)))
+    tally = write_outputs(rows, output, classifier.classes, time_column(paths))
     print(f"{tally}\nWrote {', '.join(map(str, output))}.")
 
 

@@ -94,7 +94,7 @@ function render() {
   byId("classes").replaceChildren(...[...groups].map(([name, members]) => classButton(name, members.length)));
   byId("groups").replaceChildren(...shown.map(([name, members]) => section(name, members.sort(order))));
   const visible = shown.sort((a, b) => b[1].length - a[1].length).flatMap(([, members]) => members);
-  byId("total").textContent = `${visible.length.toLocaleString()} of ${rows.length.toLocaleString()}, labelled by a model`;
+  byId("total").textContent = `${visible.length.toLocaleString()} of ${rows.length.toLocaleString()} photos`;
   plot(visible);
 }
 

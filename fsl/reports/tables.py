@@ -1,0 +1,32 @@
+"""Tables of results, as CSV and as Markdown."""
+
+import csv
+import io
+from pathlib import Path
+
+from fsl.files import write_text
+
+Row = dict[str, str | float]
+
+
+def write_table(stem: Path, caption: str, rows: list[Row]) -> str:
+    """Write STEM.csv and STEM.md, and return the Markdown."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    write_text(stem.with_suffix(".csv"), text.getvalue())
+    write_text(stem.with_suffix(".md"), page := f"{caption}\n\n{markdown(rows)}\n")
+    return page
+
+
+def markdown(rows: list[Row]) -> str:
+    """A column named `X ci95` is folded into the column X."""
+    names = [name for name in rows[0] if not name.endswith(" ci95")]
+
+    def cell(row: Row, name: str) -> str:
+        interval = row.get(f"{name} ci95")
+        return str(row[name]) if interval is None else f"{row[name]:.1f} ± {interval:.1f}"
+
+    lines = [names, ["---"] * len(names), *([cell(row, name) for name in names] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

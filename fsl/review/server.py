@@ -1,0 +1,124 @@
+"""The review page's server. Photos are asked for by id; no request names a path."""
+
+import webbrowser
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, FastAPI, HTTPException, Query, Request
+from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.staticfiles import StaticFiles
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field
+
+from fsl.data.photo import read_photo
+from fsl.errors import InputError
+from fsl.review.guard import listen, serve
+from fsl.review.journal import LABELS
+from fsl.review.session import RESULTS, ConflictError, Session
+from fsl.review.survey import Survey
+from fsl.settings import EncoderSettings
+
+PAGE = Path(__file__).with_name("page")
+SIDES = {"small": 240, "large": 1400, "zoom": 4000}
+
+
+class Answer(BaseModel):
+    label: str | None = None
+    skipped: bool = False
+    expected: str | None = None
+
+
+class Naming(BaseModel):
+    name: str = Field(max_length=60)
+    former: str | None = None
+
+
+def create_app(session: Session) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+
+    def find(key: str) -> Path:
+        if key not in session.photos:
+            raise HTTPException(404, "This survey has no such photo.")
+        return session.photos[key]
+
+    Photo = Annotated[Path, Depends(find)]
+
+    @app.exception_handler(InputError)
+    @app.exception_handler(OSError)
+    def refuse(_: Request, error: Exception) -> Response:
+        status = (
+            507 if isinstance(error, OSError) else 409 if isinstance(error, ConflictError) else 400
+        )
+        return JSONResponse({"detail": str(error)}, status)
+
+    @app.get("/api/state")
+    def state() -> dict[str, Any]:
+        return session.state()
+
+    @app.get("/api/photos/{key}")
+    def describe(path: Photo) -> dict[str, Any]:
+        return session.describe(path)
+
+    @app.post("/api/photos/{key}")
+    def answer(path: Photo, given: Answer) -> dict[str, Any]:
+        session.answer(path, given.label, given.skipped, given.expected)
+        return session.state()
+
+    @app.get("/api/photos/{key}/{size}.jpg")
+    def picture(path: Photo, size: Literal["small", "large", "zoom"]) -> Response:
+        headers = {"Cache-Control": "private, max-age=600"}
+        return Response(_jpeg(path, SIDES[size]), media_type="image/jpeg", headers=headers)
+
+    @app.post("/api/classes")
+    def name_class(naming: Naming) -> dict[str, Any]:
+        session.name_class(naming.name, naming.former)
+        return session.state()
+
+    @app.get("/api/gallery")
+    def gallery(name: str, start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
+        return session.gallery(name, start)
+
+    @app.post("/api/results")
+    def export() -> dict[str, Any]:
+        session.export()
+        return {"folder": str(session.folder.resolve()), "files": [LABELS, *RESULTS]}
+
+    @app.get("/api/results/{name}")
+    def result(name: str) -> Response:
+        if name not in {LABELS, *RESULTS} or not (session.folder / name).exists():
+            raise HTTPException(404, "There is no such result.")
+        return FileResponse(session.folder / name, filename=name)
+
+    app.mount("/shared", StaticFiles(packages=[("fsl.reports", "templates")]))
+    app.mount("/", StaticFiles(directory=PAGE, html=True))
+    return app
+
+
+def run_review(
+    photos: Path,
+    labels: Path | None,
+    folder: Path,
+    encoder: EncoderSettings | None,
+    host: str,
+    port: int,
+    browser: bool,
+) -> None:
+    """Serve until Ctrl-C."""
+    listener = listen(port, "--port", host)
+    survey = Survey(photos, labels, encoder=encoder, encode=False)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"Another `fsl review` is writing to {folder}. Use its page.") from error
+    with lock, (session := Session(survey, folder)).running():
+        address = "http://{}:{}".format(*listener.getsockname())
+        print(f"Review at {address}. Labels go to {folder / LABELS}; Ctrl-C stops.", flush=True)
+        if browser:
+            webbrowser.open(address)
+        serve(create_app(session), listener)
+
+
+@lru_cache(128)
+def _jpeg(path: Path, side: int) -> bytes:
+    return read_photo(path, side // 2).jpeg(side, quality=85)
