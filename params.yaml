@@ -44,6 +44,7 @@ method:
     similarity_weight: 1.0      # The three weights of Eq. 15.
     cce_weight: 0.5
     reconstruction_weight: 1.0
+    hidden: 256                 # A hidden layer in the mean head: good for seen classes. 0 for none.
     decoder_width: 64
   dbrn:
     neighbours: 3

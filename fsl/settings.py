@@ -83,6 +83,7 @@ class AttbhfaSettings(Settings):
     similarity_weight: Weight = 1.0
     cce_weight: Weight = 0.5
     reconstruction_weight: Weight = 1.0
+    hidden: Count = 256
     decoder_width: Annotated[int, Field(ge=8)] = 64
 
 

@@ -61,9 +61,9 @@ def run_benchmark(
     _log(table, params, rows)
     protocol = "novel" if params.split.by == "class" else "seen"
     caption = (
-        f"{read_json(paths.SPLIT_SUMMARY)['title']}, {protocol} classes; {params.encoder.name} at "
-        f"{params.encoder.side} px; {params.train.epochs * params.train.episodes:,} training steps; "
-        f"{repeats} repeat(s)."
+        f"{read_json(paths.SPLIT_SUMMARY)['title']}, {protocol} classes; "
+        f"{params.encoder.name} at {params.encoder.side} px; "
+        f"{params.train.epochs * params.train.episodes:,} training steps; {repeats} repeat(s)."
     )
     return write_table(paths.REPORTS / f"benchmark-{params.data.name}-{table}", caption, rows)
 

@@ -1,4 +1,4 @@
-"""Which source files each stage runs. `python -m pipelines.dependencies` writes them to dvc.yaml."""
+"""The source files that each stage runs. Run this module to write them into dvc.yaml."""
 
 import ast
 import re

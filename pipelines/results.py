@@ -12,12 +12,13 @@ def read_results(params: Params) -> Results:
     split, registration = read_json(paths.SPLIT_SUMMARY), read_json(paths.REGISTRATION)
     pairs = read_json(paths.CONFUSION)
     encoder = params.encoder
+    kind = "frozen" if encoder.frozen else "from scratch"
     return Results(
         dataset=split["title"],
         synthetic=params.data.name == "demo",
         novel=params.split.by == "class",
         method=METHODS[params.method.name].title,
-        encoder=f"{encoder.name}, {'frozen' if encoder.frozen else 'from scratch'}, {encoder.side} px",
+        encoder=f"{encoder.name}, {kind}, {encoder.side} px",
         model_uri=f"models:/{registration['name']}/{registration['version']}",
         counts=split["counts"],
         left_out=split["left_out"],

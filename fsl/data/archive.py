@@ -4,7 +4,7 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
-from fsl.data.labels import Example, check_spelling, class_folders, folder_name, read_labelled
+from fsl.data.labels import Example, check_spelling, folder_name, read_folders, read_labelled
 from fsl.data.listing import is_litter, walk
 from fsl.files import file_digest, replacing
 
@@ -18,11 +18,11 @@ def import_photos(examples: list[Example], archive: Path) -> tuple[int, int]:
     present = read_labelled(archive) if any(walk(archive)) else []
     check_spelling(example.label for example in [*present, *examples])
     held, wanted = _by_content(present), _by_content(examples)
-    homes = {old.label: Path(*class_folders(old.path, archive)) for old in present}
+    homes = {old.label: read_folders(old.path, archive)[1] for old in present}
     copied = moved = 0
 
     def place(example: Example, part: str, digest: str) -> Path:
-        folder = archive / part / homes.get(example.label, folder_name(example.label))
+        folder = archive.joinpath(part, *homes.get(example.label) or [folder_name(example.label)])
         name = example.path.name
         file = folder / (f"_{name}" if is_litter(name) else name)
         while file.exists():

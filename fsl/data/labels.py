@@ -65,38 +65,46 @@ def check_spelling(labels: Iterable[str]) -> None:
 def folder_name(label: str) -> str:
     """A folder name that is safe on any system and reads back as `label`."""
     name = re.sub(r'[\x00-\x1f/\\:*?"<>|]|%(?=[0-9A-Fa-f]{2})|\.$', _escape, label)
-    if is_litter(name) or not _names_a_class(name):
+    if is_litter(name) or name.lower() in PART_FOLDERS or CAMERA_FOLDER.fullmatch(name):
         name = re.sub("^.", _escape, name)
     return name
 
 
-def class_folders(photo: Path, root: Path) -> list[str]:
-    """The folders between `root` and a photo, less those that only name a part or a camera."""
-    return [name for name in photo.parts[len(root.parts) : -1] if _names_a_class(name)]
+def read_folders(photo: Path, root: Path) -> tuple[str, list[str]]:
+    """The part that a photo's folders name, if any, and those of them that can name a class."""
+    names = [
+        name for name in photo.parts[len(root.parts) : -1] if not CAMERA_FOLDER.fullmatch(name)
+    ]
+    for place, name in enumerate(names):
+        if part := PART_FOLDERS.get(name.lower()):
+            return part, names[:place] + names[place + 1 :]
+    return "", names
 
 
 def _escape(match: re.Match[str]) -> str:
     return "".join(f"%{byte:02X}" for byte in match[0].encode())
 
 
-def _names_a_class(folder: str) -> bool:
-    return folder.lower() not in PART_FOLDERS and not CAMERA_FOLDER.fullmatch(folder)
-
-
 def _from_folders(root: Path) -> list[Example]:
     """A photo's class is the innermost folder around it that can name one."""
     examples, loose = [], []
     homes: dict[str, tuple[str, ...]] = {}
-    for path in list_photos(root):
-        folders = path.parts[len(root.parts) : -1]
-        home = tuple(clean_label(unquote(name)) for name in class_folders(path, root))
+    places = {path: read_folders(path, root) for path in list_photos(root)}
+    # Alone among plain class folders, as in CIFAR-100, `train` holds pictures of trains.
+    trains = {(part, bool(names)) for part, names in places.values()} == {
+        ("", True),
+        ("train", False),
+    }
+    for path, (part, names) in places.items():
+        if trains and part:
+            part, names = "", [path.parts[len(root.parts)]]
+        home = tuple(clean_label(unquote(name)) for name in names)
         if not home:
             loose.append(path)
             continue
         if (other := homes.setdefault(home[-1], home)) != home:
             raise _ambiguous(root, other, home)
-        parts = [PART_FOLDERS[name.lower()] for name in folders if name.lower() in PART_FOLDERS]
-        examples.append(Example(path, home[-1], parts[0] if parts else ""))
+        examples.append(Example(path, home[-1], part))
     classes = set(homes.values())
     for home in homes.values():
         for depth in range(1, len(home)):

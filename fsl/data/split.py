@@ -57,7 +57,7 @@ def check_counts(counts: dict[str, dict[str, int]], by: str) -> None:
             have = ", ".join(f"{count} {part}" for part, count in parts.items())
             raise InputError(
                 f"The class {label!r} has too few distinct photos: {have}. Each part needs "
-                f"{FEWEST}, so a class needs at least {3 * FEWEST}. Add photos, or remove the class."
+                f"{FEWEST}, so a class needs at least {3 * FEWEST}. Add some, or remove the class."
             )
     for part in PARTS:
         if len(present := [label for label in counts if counts[label][part]]) < FEWEST:
@@ -117,7 +117,7 @@ class _Splitter:
         for photo in self.photos:
             if photo.part and classes.setdefault(photo.label, photo.part) != photo.part:
                 raise InputError(
-                    f"The class {photo.label!r} is in both {classes[photo.label]} and {photo.part}. "
+                    f"The class {photo.label!r} is in {classes[photo.label]} and in {photo.part}. "
                     "Keep each class in one part, or set split.by to photo."
                 )
         labels = sorted({photo.label for photo in self.photos}, key=self._lot)
@@ -144,7 +144,9 @@ class _Splitter:
             for row in group:
                 if row not in rivals or originals.setdefault(self.keys[row], row) != row:
                     place = f" in {self.given[first]}" if self.given[first] else ""
-                    self._leave_out([row], f"a copy of a {self.photos[first].label} photo{place}")
+                    self._leave_out(
+                        [row], f"a copy of a photo of {self.photos[first].label}{place}"
+                    )
 
     def _deal_photos(self, groups: list[list[int]]) -> None:
         """A group's new photos join its other ones, or else the part furthest below its share."""

@@ -128,7 +128,7 @@ class Encoder:
 
 
 def onnx_engine(graph: bytes) -> Engine:
-    """One photo a run, so that none depends on its batch; one thread a run, as callers have many."""
+    """One photo a run, so that none depends on its batch. Callers bring the threads."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -1,5 +1,6 @@
 """Turning a manifest's photos into the arrays that training reads."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,11 @@ class EncodeView(Encode):
     def prepare(self, data: bytes) -> Record:
         side, seed = self.encoder.settings.side, int(fingerprint(digest(data), self.view)[:7], 16)
         pixels = decode(data, side).pixels(side)
-        return inputs(Augmenter(self.augment, side)(pixels[None], seed)[0])
+        return inputs(self._augmenter(pixels[None], seed)[0])
+
+    @cached_property
+    def _augmenter(self) -> Augmenter:
+        return Augmenter(self.augment, self.encoder.settings.side)
 
 
 def write_parts(

@@ -48,9 +48,9 @@ class Distilled:
 
     def __str__(self) -> str:
         return (
-            f"Wrote {self.exported.file}, {self.exported.file.stat().st_size / 1e6:.1f} MB. It runs "
-            f"{self.photos_per_second:.0f} photos a second on one core, decoding aside, and agrees "
-            f"with its teacher on {self.agreement:.1%} of {self.held_back} photos held back."
+            f"Wrote {self.exported.file}, {self.exported.file.stat().st_size / 1e6:.1f} MB. It "
+            f"runs {self.photos_per_second:.0f} photos a second on one core, decoding aside, and "
+            f"agrees with its teacher on {self.agreement:.1%} of {self.held_back} photos held back."
         )
 
 

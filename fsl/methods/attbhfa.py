@@ -5,7 +5,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fsl.methods.base import FeatureSpace, Lesson, Method, Residual, State, class_means, unit
+from fsl.methods.base import (
+    FeatureSpace,
+    Lesson,
+    Method,
+    Residual,
+    State,
+    class_means,
+    unit,
+    zeroed,
+)
 from fsl.models.attention import Attention
 from fsl.models.decoder import Decoder
 from fsl.models.gaussians import (
@@ -25,6 +34,24 @@ SIMILARITIES: dict[str, Callable[[Gaussian, Gaussian], Tensor]] = {
 }
 
 
+class MeanHead(Residual):
+    """From unit vectors to means of length sqrt(d). It starts as that scaling alone."""
+
+    def __init__(self, dimensions: int, hidden: int) -> None:
+        super().__init__(dimensions)
+        self.length = math.sqrt(dimensions)
+        self.bend = None
+        if hidden:
+            last = zeroed(nn.Linear(hidden, dimensions))
+            self.bend = nn.Sequential(nn.Linear(dimensions, hidden), nn.GELU(), last)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        means = self.length * super().forward(vectors)
+        if self.bend:
+            means = means + self.bend(self.length * vectors)
+        return self.length * unit(means)
+
+
 class Attbhfa(Method):
     """Photos and classes as Gaussians, compared by their overlap.
 
@@ -39,10 +66,8 @@ class Attbhfa(Method):
         self.options = settings.attbhfa
         on_top = space.frozen and space.attention  # A ResNet-12 has it in every block.
         self.attention = Attention(space.channels, gain=0.0) if on_top else None
-        self.mean_head = Residual(self.dimensions)
-        self.variance_head = nn.Linear(self.dimensions, self.dimensions)
-        nn.init.zeros_(self.variance_head.weight)
-        nn.init.zeros_(self.variance_head.bias)
+        self.mean_head = MeanHead(self.dimensions, self.options.hidden)
+        self.variance_head = zeroed(nn.Linear(self.dimensions, self.dimensions))
         self.log_density_scale = nn.Parameter(torch.tensor(10.0).log())
         self.decoder = Decoder(
             self.dimensions, space.picture_side, self.options.decoder_width, space.attention
@@ -54,8 +79,9 @@ class Attbhfa(Method):
             maps = tokens[:, 1:].unflatten(1, (self.space.grid, -1)).permute(0, 3, 1, 2)
             tokens = torch.cat([tokens[:, :1], self.attention(maps).flatten(2).transpose(1, 2)], 1)
         vectors = super().embed(tokens)
-        mean = unit(self.mean_head(vectors)) * math.sqrt(self.dimensions)
-        return torch.stack([mean, bounded_variance(self.variance_head(vectors))], 1)
+        return torch.stack(
+            [self.mean_head(vectors), bounded_variance(self.variance_head(vectors))], 1
+        )
 
     def fit(self, support: Tensor, labels: Tensor) -> State:
         mean, variance = class_means(support, labels).unbind(2)

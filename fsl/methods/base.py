@@ -88,11 +88,16 @@ class Residual(nn.Linear):
 
     def __init__(self, dimensions: int) -> None:
         super().__init__(dimensions, dimensions)
-        nn.init.zeros_(self.weight)
-        nn.init.zeros_(self.bias)
+        zeroed(self)
 
     def forward(self, vectors: Tensor) -> Tensor:
         return vectors + super().forward(vectors)
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 def unit(vectors: Tensor) -> Tensor:

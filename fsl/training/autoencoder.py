@@ -1,4 +1,4 @@
-"""The reconstruction study: one autoencoder, its posterior pulled to N(0, I) by a chosen distance."""
+"""The reconstruction study: an autoencoder whose posterior a distance pulls towards N(0, I)."""
 
 import numpy as np
 import torch
