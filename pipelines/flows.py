@@ -32,7 +32,14 @@ from pipelines.versioning import restore, run_lock, stage_graph, stale_stages
 
 DOWNLOAD_RETRY_SECONDS = [2.0, 5.0, 15.0]
 DVC_CHATTER = ("Running stage", "> python", "Updating lock", "Generating lock", "ERROR: failed to")
-DVC_CHATTER += ("To track the", "git add", "To enable auto", "dvc config", "Use `dvc push`")
+DVC_CHATTER += (
+    "To track the",
+    "git add",
+    "To enable auto",
+    "dvc config",
+    "Use `dvc push`",
+    "Verifying",
+)
 
 
 @flow(name="retrain")

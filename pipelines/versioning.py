@@ -38,6 +38,14 @@ def run_lock() -> FileLock:
     return lock
 
 
+def start_empty() -> None:
+    """Git keeps no empty folder, and DVC's commands complain until it has seen this one."""
+    if not paths.DATA.exists():
+        paths.DATA.mkdir()
+        if not _records_photos():
+            dvc("commit", "--force", str(DATA_RECORD))
+
+
 def restore() -> None:
     """Bring back the photos and the split's ledger, where DVC records them and they are missing.
 
@@ -45,12 +53,9 @@ def restore() -> None:
     """
     from fsl.data.listing import walk
 
-    paths.DATA.mkdir(exist_ok=True)
-    if not any(walk(paths.DATA)):
-        if read_yaml(DATA_RECORD)["outs"][0].get("nfiles"):
-            _fetch(str(DATA_RECORD), "`dvc add data` to start without them")
-        elif not any(paths.DATA.iterdir()):
-            dvc("commit", "--force", str(DATA_RECORD))
+    start_empty()
+    if _records_photos() and not any(walk(paths.DATA)):
+        _fetch(str(DATA_RECORD), "`dvc add data` to start without them")
     if (
         not paths.LEDGER.exists()
         and LOCK_FILE.exists()
@@ -71,6 +76,10 @@ def stage_graph() -> dict[str, set[str]]:
 
 def stale_stages() -> set[str]:
     return set(json.loads(dvc("--wait-for-lock", "status", "--json")))
+
+
+def _records_photos() -> bool:
+    return bool(read_yaml(DATA_RECORD)["outs"][0].get("nfiles"))
 
 
 def _fetch(target: str, otherwise: str) -> None:

@@ -49,12 +49,12 @@ def once(common):
 
 @pytest.fixture(scope="session")
 def labelled(once):
-    return once("labelled", lambda folder: write_scenes(folder, CLASSES, range(5)))
+    return once("labelled", lambda folder: write_scenes(folder, CLASSES, range(5), zoom=True))
 
 
 @pytest.fixture(scope="session")
 def survey_photos(once):
-    return once("survey", lambda folder: write_scenes(folder, CLASSES, range(100, 120)))
+    return once("survey", lambda folder: write_scenes(folder, CLASSES, range(100, 120), zoom=True))
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import io
 import math
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,6 @@ TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; c
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 
 
 @dataclass(frozen=True)
@@ -65,11 +63,13 @@ def decode(data: bytes, side: int) -> Photo:
         raise UnreadableError("empty file")
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
         image.draft("RGB", (side, side))
         position = _position(image)
         ImageOps.exif_transpose(image, in_place=True)
         upright = _rgb(image)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise UnreadableError(TOO_MANY_PIXELS) from error
     except UnidentifiedImageError as error:
         raise UnreadableError("not a picture in a known format") from error
@@ -82,7 +82,7 @@ def decode(data: bytes, side: int) -> Photo:
 def looks_like_photo(path: Path) -> bool:
     try:
         Image.open(path, formats=FORMATS).close()
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError:
         return True
     except OSError:
         return False

@@ -11,9 +11,10 @@ from fsl.heads.space import Landscape, Space, describe
 
 ROUNDS = 4
 TRUSTED_SHARE = 0.6  # Of each predicted class, the surest photos that teach the next round.
-PENALTY = 3e-3
+ROUND_PENALTY, FINAL_PENALTY = 2e-3, 7e-4
 FOLDS = 5
 ENOUGH_HELD_OUT = 100
+SHARPNESS = 1.5  # The factor on logits that calibration usually finds.
 
 
 @dataclass(frozen=True)
@@ -22,40 +23,56 @@ class LinearHead:
     coefficients: np.ndarray  # [d + 1, classes], calibrated
 
     @classmethod
-    def fit(
-        cls,
-        vectors: np.ndarray,
-        labels: np.ndarray,
-        survey: Landscape | None = None,
-        *,
-        calibrate: bool = True,
-    ) -> Self:
-        """From labelled vectors, [N, D], whose labels run from 0 with none missing."""
-        classes = int(labels.max()) + 1
-        balance = 1 / np.bincount(labels)[labels]
-        space = survey.space if survey else Space((balance @ vectors / classes).astype(np.float32))
-        points = space(vectors)
-        placed = survey.place(vectors) if survey else points
+    def fit(cls, vectors: np.ndarray, labels: np.ndarray, survey: Landscape | None = None) -> Self:
+        """From labelled vectors, [N, D], whose labels run from 0 with none missing.
 
-        def learn(rows: np.ndarray) -> np.ndarray:
-            if not survey:
-                return _supervised(points[rows], labels[rows], classes)
-            guesses = _self_train(placed[rows], labels[rows], survey.smoothed, classes)
-            # The last fit sees plain points, so that each photo can later be scored alone.
-            return _with_guesses(points[rows], labels[rows], survey.points, guesses, classes)
-
-        sharpness = 2.0 if survey else 1.5
-        if calibrate and (folds := _folds(labels)):
-            logits = np.vstack([apply(learn(~held), points[held]) for held in folds])
+        A survey misleads where look-alikes do not share a class, as when a small detail decides
+        it. So it is set aside if held-out labels are clearly better predicted without it.
+        """
+        fitter = _Fitter(vectors, labels, survey)
+        sharpness = 1.0 if survey else SHARPNESS  # Self-training that nothing checks claims less.
+        if folds := _folds(labels):
             truth = np.concatenate([labels[held] for held in folds])
-            sharpness = fit_sharpness(logits, truth, sharpness, doubt=0.25)
-        return cls(space, sharpness * learn(np.arange(len(labels))))
+            logits = fitter.held_out(folds)
+            if survey:
+                plain = _Fitter(vectors, labels, None)
+                plain_logits = plain.held_out(folds)
+                gains = _errors(logits, truth) - _errors(plain_logits, truth)
+                if gains.mean() > gains.std() / len(gains) ** 0.5 + 1e-3:
+                    fitter, logits = plain, plain_logits
+            sharpness = fit_sharpness(logits, truth, SHARPNESS, doubt=0.25)
+        return cls(fitter.space, sharpness * fitter.learn(np.arange(len(labels))))
 
     def logits(self, tokens: np.ndarray) -> np.ndarray:
         return self.score(describe(tokens).astype(np.float64))
 
     def score(self, vectors: np.ndarray) -> np.ndarray:
         return apply(self.coefficients, self.space(vectors))
+
+
+class _Fitter:
+    def __init__(self, vectors: np.ndarray, labels: np.ndarray, survey: Landscape | None) -> None:
+        self.labels, self.survey, self.classes = labels, survey, int(labels.max()) + 1
+        balanced_mean = (1 / np.bincount(labels)[labels] / self.classes) @ vectors
+        self.space = survey.space if survey else Space(balanced_mean.astype(np.float32))
+        self.points = self.space(vectors)
+        self.placed = survey.place(vectors) if survey else self.points
+
+    def learn(self, rows: np.ndarray) -> np.ndarray:
+        points, labels = self.points[rows], self.labels[rows]
+        if not self.survey:
+            return _supervised(points, labels, self.classes)
+        guesses = _self_train(self.placed[rows], labels, self.survey.smoothed, self.classes)
+        # The last fit sees plain points, so that each photo can later be scored alone.
+        return _with_guesses(points, labels, self.survey.points, guesses, FINAL_PENALTY)
+
+    def held_out(self, folds: list[np.ndarray]) -> np.ndarray:
+        return np.vstack([apply(self.learn(~held), self.points[held]) for held in folds])
+
+
+def _errors(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Each photo's Brier score."""
+    return np.square(softmax(SHARPNESS * logits) - np.eye(logits.shape[1])[truth]).sum(1)
 
 
 def _supervised(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
@@ -73,7 +90,7 @@ def _self_train(
         order = np.lexsort((-chances.max(1), guesses))
         sizes = np.bincount(guesses)[guesses[order]]
         trusted = order[_ranks(guesses[order]) < TRUSTED_SHARE * sizes]
-        learned = _with_guesses(points, labels, survey[trusted], guesses[trusted], classes, 0.2)
+        learned = _with_guesses(points, labels, survey[trusted], guesses[trusted], ROUND_PENALTY)
         chances = softmax(apply(learned, survey))
     return chances.argmax(1)
 
@@ -83,17 +100,17 @@ def _with_guesses(
     labels: np.ndarray,
     guessed_points: np.ndarray,
     guesses: np.ndarray,
-    classes: int,
-    labels_weight: float = 0.5,
+    penalty: float,
 ) -> np.ndarray:
     """A guessed class weighs as the root of its size: between equal classes and equal photos."""
+    classes = int(labels.max()) + 1
     known, guessed = (np.bincount(some)[some] ** -0.5 for some in (labels, guesses))
     return regress(
         np.vstack([points, guessed_points]),
         np.append(labels, guesses),
-        np.append(labels_weight * known / known.sum(), guessed / guessed.sum()),
+        np.append(0.5 * known / known.sum(), guessed / guessed.sum()),
         classes,
-        PENALTY * min(1, 16 / classes),
+        penalty * min(1, 16 / classes),
         steps=15,
     )
 

@@ -8,12 +8,11 @@ import numpy as np
 from fsl.heads.space import Landscape, Space, sample_rows, smooth
 from fsl.neighbours import unit
 
-LANDMARKS = 3_000
+LANDMARKS = 2_500
 CROWD_SHARE = 0.06
-CROWD_WEIGHT = 0.5
+CROWD_WEIGHT = 1.2
 FLAGGED = 0.03  # The share of the photos at hand that lie above the threshold.
-# Without a survey, a few labels understate how varied a class is. This many are half trusted.
-DOUBT_PHOTOS = 50
+HALF_TRUSTED = 50  # A few photos understate how varied a class is. This many are half believed.
 
 
 @dataclass(frozen=True)
@@ -29,45 +28,33 @@ class Novelty:
     prototypes: np.ndarray  # [classes, d]
     landmarks: np.ndarray  # The survey's points, [P, d]; P is 0 without a survey.
     smoothed: np.ndarray
-    scale: np.ndarray  # The typical score, the threshold, and the isolation threshold.
+    seen: np.ndarray  # Unit vectors, not centred, of the photos at hand.
+    scale: np.ndarray  # The typical distance, its threshold, and the isolation threshold.
 
     @classmethod
     def fit(cls, vectors: np.ndarray, labels: np.ndarray, survey: Landscape | None) -> Self:
         members = np.eye(labels.max() + 1, dtype=np.float32)[labels].T
+        at_hand = survey.vectors if survey else vectors
+        seen = unit(at_hand[rows := sample_rows(len(at_hand), LANDMARKS)])
         if survey is None:
-            return cls._from_labels(vectors, labels, members)
-        rows = sample_rows(len(survey.points), LANDMARKS)
+            space = Space(((members @ vectors) / members.sum(1, keepdims=True)).mean(0))
+            points = space(vectors)
+            sums, nothing = members @ points, points[:0]
+            scale = [*_scale_from_labels(points, labels, sums), _isolation_threshold(seen)]
+            return cls(space, unit(sums), nothing, nothing, seen, np.array(scale))
         points, smoothed = survey.points[rows], survey.smoothed[rows]
         prototypes = unit(members @ smooth(survey.space(vectors), points, smoothed))
-        model = cls(survey.space, prototypes, points, smoothed, np.zeros(3))
-        scores = model._distance(survey.points[sample_rows(len(survey.points), 2 * LANDMARKS)])
-        others = points @ points.T - 2 * np.eye(len(points), dtype=np.float32)
-        isolated = np.quantile(1 - others.max(1), 0.995)
-        return replace(model, scale=np.append(np.quantile(scores, [0.5, 1 - FLAGGED]), isolated))
-
-    @classmethod
-    def _from_labels(cls, vectors: np.ndarray, labels: np.ndarray, members: np.ndarray) -> Self:
-        space = Space(((members @ vectors) / members.sum(1, keepdims=True)).mean(0))
-        points = space(vectors)
-        sums = members @ points
-        cosines = points @ unit(sums).T
-        cosines[np.arange(len(labels)), labels] = (unit(sums[labels] - points) * points).sum(1)
-        typical, rare = np.quantile(-cosines.max(1), [0.5, 1 - FLAGGED])
-        doubt = DOUBT_PHOTOS / (DOUBT_PHOTOS + len(labels))
-        # Centred prototypes surround the origin, so the best cosine is seldom much below 0.
-        threshold = min(rare, 0) * (1 - doubt) - 0.02 * doubt
-        nothing = np.empty((0, points.shape[1]), np.float32)
-        scale = np.array([min(typical, threshold - 0.1), threshold, 1])
-        return cls(space, unit(sums), nothing, nothing, scale)
+        model = cls(survey.space, prototypes, points, smoothed, seen, np.zeros(3))
+        distances = model._distance(survey.points[sample_rows(len(at_hand), 2 * LANDMARKS)])
+        scale = [*np.quantile(distances, [0.5, 1 - FLAGGED]), _isolation_threshold(seen)]
+        return replace(model, scale=np.array(scale))
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        points = self.space(vectors.astype(np.float64))
         typical, threshold, isolated = self.scale
-        scores = (self._distance(points) - typical) / max(threshold - typical, 1e-6)
-        if len(self.landmarks):
-            isolation = (1 - (points @ self.landmarks.T).max(1)) / max(isolated, 1e-6)
-            scores = np.where(isolation > 1, np.maximum(scores, isolation), scores)
-        return scores
+        distances = self._distance(self.space(vectors.astype(np.float64)))
+        scores = (distances - typical) / max(threshold - typical, 1e-6)
+        isolation = (1 - (unit(vectors) @ self.seen.T).max(1)) / isolated
+        return np.where(isolation > 1, np.maximum(scores, isolation.round(2) + 0.01), scores)
 
     def _distance(self, points: np.ndarray) -> np.ndarray:
         if not len(self.landmarks):
@@ -76,3 +63,25 @@ class Novelty:
         rank = -1 - int(CROWD_SHARE * len(self.landmarks))
         crowd = np.partition(placed @ self.smoothed.T, rank, axis=1)[:, rank]
         return CROWD_WEIGHT * crowd - (placed @ self.prototypes.T).max(1)
+
+
+def _scale_from_labels(points: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> list[float]:
+    """The typical distance and its threshold, each photo being left out of its own prototype."""
+    cosines = points @ unit(sums).T
+    cosines[np.arange(len(labels)), labels] = (unit(sums[labels] - points) * points).sum(1)
+    typical, rare = np.quantile(-cosines.max(1), [0.5, 1 - FLAGGED])
+    # Centred prototypes surround the origin, so the best cosine is seldom much below 0.
+    threshold = min(rare, 0) * (1 - _doubt(len(labels))) ** 2
+    return [min(typical, threshold - 0.1), threshold]
+
+
+def _isolation_threshold(seen: np.ndarray) -> float:
+    """A cosine distance that hardly any of these photos is from its nearest other one."""
+    others = seen @ seen.T
+    np.fill_diagonal(others, -1)
+    rare = float(np.quantile(1 - others.max(1), 0.995))
+    return rare + 0.8 * _doubt(len(seen)) * (1 - rare)
+
+
+def _doubt(photos: int) -> float:
+    return HALF_TRUSTED / (HALF_TRUSTED + photos)

@@ -57,6 +57,7 @@ class Landscape:
 
     space: Space
     rows: np.ndarray  # Which of the survey's photos these P are.
+    vectors: np.ndarray  # [P, D]
     points: np.ndarray  # [P, d]
     smoothed: np.ndarray  # [P, d]
 
@@ -67,7 +68,7 @@ class Landscape:
         points = space(vectors[rows])
         # In a small survey, ten neighbours would reach into other classes.
         count = int(np.clip(len(points) // (4 * max(classes, 5)), 1, NEIGHBOURS))
-        return cls(space, rows, points, _blend(_diffuse(points, count), points))
+        return cls(space, rows, vectors[rows], points, _blend(_diffuse(points, count), points))
 
     def place(self, vectors: np.ndarray) -> np.ndarray:
         """Smoothed points for any photos, whether or not they are in the survey."""

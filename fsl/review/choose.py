@@ -7,7 +7,7 @@ from fsl.neighbours import nearest
 
 WIDE, MIDDLE, NARROW = 60, 30, 15  # Sizes of neighbourhoods.
 OPENING_TURNS = 10
-EXPLORE_EVERY = 5
+EXPLORE_EVERY = 7
 LOOK_ALIKE = 0.7
 
 

@@ -40,9 +40,8 @@ class Learner:
         classes, labels = np.unique(examples.labels, return_inverse=True)
         chances, doubt = np.empty((0, 1)), None
         if len(classes) > 1:
-            survey = self.survey(len(classes))
-            head = LinearHead.fit(examples.vectors, labels, survey)
-            points = self.points if survey else head.space(self.vectors)
+            head = LinearHead.fit(examples.vectors, labels, self.survey(len(classes)))
+            points = self.points if head.space is self.landscape.space else head.space(self.vectors)
             chances = softmax(apply(head.coefficients, points))
             second, first = np.sort(chances[self.landscape.rows])[:, -2:].T
             doubt = 1 - (first - second)

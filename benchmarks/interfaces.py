@@ -1,0 +1,75 @@
+"""The review page and large surveys."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks import photos
+from benchmarks.timing import FSL, Cost, line, timed
+from fsl.examples import Examples
+from fsl.heads.space import describe
+from fsl.reports.tables import Row
+from fsl.review.learner import Learner
+from fsl.settings import SURVEY_ENCODER
+from pipelines.processes import supervised
+
+PORT = 8799
+# Milliseconds from a key press until another photo is loaded and painted.
+PRESS = """async (key) => {
+  const photo = document.getElementById("photo");
+  const before = photo.dataset.id, start = performance.now();
+  document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  do await new Promise(requestAnimationFrame);
+  while (photo.dataset.id === before || !photo.complete);
+  return performance.now() - start;
+}"""
+
+
+def review(data: Path, labelled: Path, folder: Path) -> Iterator[Row]:
+    command = [FSL, "review", data / "aider", "--labels", labelled, "-o", folder, "--port", PORT]
+    with (
+        supervised([*map(str, command), "--no-browser"], stdout=subprocess.PIPE) as server,
+        sync_playwright() as driver,
+    ):
+        assert server.stdout
+        server.stdout.readline()
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"http://127.0.0.1:{PORT}")
+        expect(page.locator("#progress")).to_contain_text("photos", timeout=600_000)
+        delays = []
+        for press in range(40):
+            time.sleep(0.4)
+            delays.append(page.evaluate(PRESS, str(1 + press % 5)) / 1000)
+    yield line(
+        "Review: key press to next photo, 3,200 photos",
+        Cost(statistics.median(delays)),
+        note=f"median of 40; slowest {max(delays):.3f} s",
+    )
+    cost = timed(sys.executable, "-m", "benchmarks.interfaces", "--data", data)
+    update = cost._replace(seconds=float(cost.output.split()[-1]))
+    yield line("Review: a model update, 100,000 vectors", update, note="100 labels")
+
+
+def large_update(data: Path) -> float:
+    """On real features, repeated with noise."""
+    examples, rng = photos.survey_test(data), np.random.default_rng(0)
+    rows = rng.integers(len(examples), size=100_000)
+    vectors = describe(photos.tokens(examples, SURVEY_ENCODER))[rows]
+    for chunk in np.array_split(vectors, 20):
+        chunk += 0.02 * rng.standard_normal(chunk.shape, np.float32)
+    learner, known = Learner(vectors), np.arange(100)
+    labels = np.array([examples[row].label for row in rows[known]])
+    started = time.perf_counter()
+    learner.update(Examples(vectors[known], labels, known), known.tolist(), [], 20)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    print(large_update(photos.parser(__doc__).parse_args().data))

@@ -1,0 +1,72 @@
+"""The real photos that the benchmarks use, and their features."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fsl.data.datasets import DATASETS
+from fsl.data.labels import Example, read_labelled
+from fsl.encoding.encoder import Encoder
+from fsl.encoding.features import Encode
+from fsl.encoding.stream import Picture, process
+from fsl.progress import track
+from fsl.settings import EncoderSettings
+
+WORK = Path("build/benchmarks")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    help_text = "a folder with aider/, cdd/ and cifar100/"
+    options.add_argument("--data", type=Path, default=Path("../shared/data"), help=help_text)
+    return options
+
+
+def survey_test(data: Path) -> list[Example]:
+    """All normal AIDER photos and 188 of each disaster. Defaults were chosen on the last 188."""
+    examples, chosen = read_labelled(data / "aider"), []
+    for label in sorted({example.label for example in examples}):
+        own = [example for example in examples if example.label == label]
+        order = np.random.default_rng(0).permutation(len(own))
+        chosen += own if label == "normal" else [own[row] for row in order[:188]]
+    return chosen
+
+
+def cdd(data: Path) -> list[Example]:
+    return [example for example in read_labelled(data / "cdd") if example.label != "Earthquake"]
+
+
+def cifar_pixels(data: Path, part: str, count: int) -> dict[str, np.ndarray]:
+    """The first images of each class in a part of CIFAR-FS, from one sheet for each class."""
+    images = {}
+    for label in (k for k, own in DATASETS["cifar_fs"].class_parts().items() if own == part):
+        sheet = np.asarray(Image.open(data / "cifar100" / f"{label}.jpg"))
+        cells = sheet.reshape(-1, 32, sheet.shape[1] // 32, 32, 3).swapaxes(1, 2)
+        images[label] = cells.reshape(-1, 32, 32, 3)[:count]
+    return images
+
+
+def cifar(data: Path, count: int = 60) -> list[Example]:
+    """CIFAR-FS's twenty test classes, as files."""
+    examples = []
+    for label, images in cifar_pixels(data, "test", count).items():
+        (folder := WORK / "cifar" / label).mkdir(parents=True, exist_ok=True)
+        for number, pixels in enumerate(images):
+            Image.fromarray(pixels).save(folder / f"{number:03}.png")
+            examples.append(Example(folder / f"{number:03}.png", label))
+    return examples
+
+
+def tokens(examples: list[Example], settings: EncoderSettings) -> np.ndarray:
+    pictures = process((Picture(e.path) for e in examples), Encode(Encoder.pretrained(settings)))
+    return np.stack([one.record["tokens"] for one in track(pictures, "Encoding", len(examples))])
+
+
+def few(labels: np.ndarray, shots: int, draw: int, classes: Iterable[str] = ()) -> np.ndarray:
+    """Rows of so many photos of each class."""
+    rng = np.random.default_rng(draw)
+    members = (np.flatnonzero(labels == name) for name in list(classes) or np.unique(labels))
+    return np.concatenate([rng.choice(rows, shots, replace=False) for rows in members])

@@ -1,0 +1,192 @@
+"""How well `fsl fit` and `fsl review` sort a survey. The true labels stand in for a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, roc_auc_score
+
+from benchmarks import photos
+from fsl.data.labels import Example
+from fsl.evaluation.calibration import calibration_error
+from fsl.examples import Examples
+from fsl.heads.linear import LinearHead
+from fsl.heads.logistic import softmax
+from fsl.heads.novelty import Novelty
+from fsl.heads.space import describe
+from fsl.neighbours import unit
+from fsl.reports.tables import Row, markdown
+from fsl.review.learner import Learner
+from fsl.settings import SURVEY_ENCODER, EncoderSettings
+
+DRAWS = range(10)
+DISASTERS = ["collapsed_building", "fire", "flooded_areas", "traffic_incident"]
+BUDGET, AT_A_TIME = 60, 5
+
+
+@dataclass
+class Trial:
+    vectors: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def of(cls, examples: list[Example], encoder: EncoderSettings = SURVEY_ENCODER) -> Self:
+        return cls(
+            describe(photos.tokens(examples, encoder)), np.array([e.label for e in examples])
+        )
+
+    @cached_property
+    def learner(self) -> Learner:
+        return Learner(self.vectors)
+
+    def subset(self, rows: np.ndarray) -> "Trial":
+        return Trial(self.vectors[rows], self.labels[rows])
+
+    def scores(self, known: np.ndarray, how: str = "survey") -> np.ndarray:
+        """Macro F1, weighted F1 and calibration error on the photos that have no label."""
+        classes, numbers = np.unique(self.labels[known], return_inverse=True)
+        if how == "logistic":
+            points = unit(self.vectors - self.vectors.mean(0))
+            chances = LogisticRegression(C=10).fit(points[known], numbers).predict_proba(points)
+        else:
+            survey = self.learner.landscape if how == "survey" else None
+            chances = softmax(
+                LinearHead.fit(self.vectors[known], numbers, survey).score(self.vectors)
+            )
+        chances, truth = np.delete(chances, known, 0), np.delete(self.labels, known)
+        guesses = classes[chances.argmax(1)]
+        f1 = [100 * f1_score(truth, guesses, average=kind) for kind in ("macro", "weighted")]
+        return np.array([*f1, calibration_error(chances.max(1), guesses == truth)])
+
+    def novelty(self, known: np.ndarray, survey: bool) -> np.ndarray:
+        numbers = np.unique(self.labels[known], return_inverse=True)[1]
+        landscape = self.learner.landscape if survey else None
+        return Novelty.fit(self.vectors[known], numbers, landscape)(self.vectors)
+
+    def review(self, known: np.ndarray, budget: int) -> Iterator[np.ndarray]:
+        """The labelled rows after each round of suggestions."""
+        for _ in range(budget // AT_A_TIME):
+            examples = Examples(self.vectors[known], self.labels[known], known)
+            known = np.append(
+                known, self.learner.update(examples, known.tolist(), [], AT_A_TIME).suggestions
+            )
+            yield known
+
+    def drawn(self, draw: int) -> "Trial":
+        """Nine tenths of the photos: from no labels, the same photos would give the same picks."""
+        return self.subset(
+            np.random.default_rng(draw).permutation(len(self.labels))[len(self.labels) // 10 :]
+        )
+
+
+def fitting(name: str, trial: Trial, ways: tuple[str, ...]) -> Iterator[Row]:
+    for how in ways:
+        row: Row = {"photos": name, "fit": how}
+        for shots in (1, 5, 10):
+            draws = [trial.scores(photos.few(trial.labels, shots, draw), how) for draw in DRAWS]
+            row[f"{shots} a class"] = "{:.1f} / {:.1f} / {:.3f}".format(*np.mean(draws, 0))
+        yield row
+
+
+def unknowns(trial: Trial) -> Iterator[Row]:
+    for survey in (True, False):
+        areas = []
+        for withheld, draw in ((name, draw) for name in DISASTERS for draw in DRAWS):
+            known = photos.few(trial.labels, 5, draw, sorted({*DISASTERS, "normal"} - {withheld}))
+            score, truth = (
+                np.delete(trial.novelty(known, survey), known),
+                np.delete(trial.labels, known),
+            )
+            areas.append(
+                [
+                    roc_auc_score(truth[m] == withheld, score[m])
+                    for m in (truth != "normal", truth != "")
+                ]
+            )
+        row: Row = {
+            "with the survey": str(survey),
+            "AUROC, disasters / all": "{:.3f} / {:.3f}".format(*np.mean(areas, 0)),
+        }
+        for shots in (1, 5, 10):
+            marked = [
+                (trial.novelty(photos.few(trial.labels, shots, d), survey) > 1).mean()
+                for d in DRAWS
+            ]
+            row[f"marked at {shots}: mean, most"] = f"{np.mean(marked):.1%}, {max(marked):.1%}"
+        yield row
+
+
+def reviewing(trial: Trial) -> Iterator[Row]:
+    finals = [[*trial.review(photos.few(trial.labels, 5, draw), 25)][-1] for draw in DRAWS]
+    figures = "{:.1f} / {:.1f}".format(*np.mean([trial.scores(known) for known in finals], 0))
+    yield {"case": "5 a class, then 25 suggested", "result": figures}
+    for rare in DISASTERS:
+        found = 0
+        for draw in range(5):
+            others = np.flatnonzero(trial.labels != rare)
+            cut = trial.subset(
+                np.append(others, photos.few(trial.labels, len(others) // 99, draw, [rare]))
+            )
+            found += any(
+                rare in cut.labels[known] for known in cut.review(np.empty(0, int), BUDGET)
+            )
+        yield {"case": f"{rare} at 1%, found within {BUDGET}", "result": f"{found} of 5"}
+
+
+def curves(trials: dict[str, Trial], file: Path) -> Iterator[Row]:
+    figure = Figure((10, 3.1), layout="constrained")
+    for axes, (name, whole) in zip(figure.subplots(1, len(trials)), trials.items(), strict=True):
+        lines: dict[str, list[list[float]]] = {"suggested": [], "random": []}
+        for draw in DRAWS:
+            trial = whole.drawn(draw)
+            picks = [*trial.review(np.empty(0, int), BUDGET)][1::2]
+            lines["suggested"].append([trial.scores(known)[0] for known in picks])
+            lines["random"].append([trial.scores(np.arange(len(known)))[0] for known in picks])
+        for how, draws in lines.items():
+            axes.plot(range(10, BUDGET + 1, 10), np.mean(draws, 0), marker="o", label=how)
+        axes.set(title=name, xlabel="Labels", ylabel="Macro F1")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+        yield {"photos": name} | {
+            f"{BUDGET} {how}": round(np.mean(d, 0)[-1], 1) for how, d in lines.items()
+        }
+    figure.savefig(file, dpi=110)
+
+
+def main() -> None:
+    options = photos.parser(__doc__)
+    options.add_argument("--float32", action="store_true", help="also float32 at 224 px; slow")
+    arguments = options.parse_args()
+    data = arguments.data
+    trials = {
+        "AIDER survey test": (aider := Trial.of(photos.survey_test(data))),
+        "CDD, 5 classes": Trial.of(photos.cdd(data)),
+        "CIFAR-100, 20 classes": Trial.of(photos.cifar(data)),
+    }
+    rows = [
+        r
+        for name, trial in trials.items()
+        for r in fitting(name, trial, ("survey", "alone", "logistic"))
+    ]
+    if arguments.float32:
+        for name, source in zip(
+            trials, (photos.survey_test, photos.cdd, photos.cifar), strict=True
+        ):
+            exact = Trial.of(source(data), EncoderSettings(precision="float32"))
+            rows += fitting(f"{name}, float32 at 224 px", exact, ("survey",))
+    for table in (
+        rows,
+        unknowns(aider),
+        reviewing(aider),
+        curves(trials, Path("docs/review-curves.png")),
+    ):
+        print(markdown(list(table)), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+import pandas as pd
+from playwright.sync_api import expect
+
+from fsl import Classifier
+from fsl.data.labels import read_labelled
+from fsl.files import fingerprint
+from tests.helpers import background, free_port, fsl, is_up, wait_until
+
+expect.set_options(timeout=60_000)
+
+
+def test_labels_outlast_a_killed_server_and_end_in_a_champion(page, survey_photos, tmp_path):
+    port, folder, given = free_port(), tmp_path / "review", {}
+    address = f"http://127.0.0.1:{port}"
+    command = ["fsl", "review", survey_photos, "-o", folder, "--port", port, "--no-browser"]
+
+    def on_show():
+        expect(page.locator("#photo")).to_be_visible()
+        return page.get_attribute("#photo", "data-id")
+
+    def press(key, labelled):
+        page.keyboard.press(key)
+        expect(page.locator("#progress")).to_contain_text(f" {labelled} labelled")
+
+    def add_class(name):
+        page.keyboard.press("n")
+        page.fill("#class-name", name)
+        page.keyboard.press("Enter")
+        expect(page.locator(".choice .name").last).to_have_text(name)
+
+    def label_next(count):
+        for _ in range(count):
+            path = photos[on_show()]
+            given[path] = path.parent.name
+            press(str(1 + names.index(path.parent.name)), len(given))
+
+    def on_disk():
+        return {example.path: example.label for example in read_labelled(folder / "labels.csv")}
+
+    photos = {fingerprint(str(path)): path for path in survey_photos.glob("*/*")}
+    names = ["fire", "flood", "oil_spill"]
+    with background(*command, log=tmp_path / "first.log") as server:
+        wait_until(lambda: is_up(address))
+        page.goto(address)
+        for name in [*names, "<b>odd</b>"]:
+            add_class(name)
+        label_next(6)
+        mistaken = on_show()
+        press("4", 7)
+        press("u", 6)
+        assert on_show() == mistaken
+        page.keyboard.press("Space")
+        expect(page.locator("#photo")).not_to_have_attribute("data-id", mistaken)
+        label_next(2)
+        server.kill()
+    assert on_disk() == given
+
+    with background(*command, log=tmp_path / "second.log"):
+        wait_until(lambda: is_up(address))
+        page.reload()
+        expect(page.locator(".choice .name")).to_have_text([*names, "<b>odd</b>"])
+        expect(page.locator("#progress")).to_have_text("60 photos · 8 labelled")
+        label_next(36)
+        assert photos[mistaken] not in given
+        expect(page.locator("#change")).to_contain_text("of 60 predictions")
+        page.click("#to-gallery")
+        page.locator("#tiles button").first.click()
+        expect(page.locator("#labelling")).to_be_visible()
+        label_next(1)
+        expect(page.locator("#gallery")).to_be_visible()
+        page.click("#export")
+        expect(page.locator("#results a")).to_have_count(4)
+    assert on_disk() == given
+    assert (pd.read_csv(folder / "predictions.csv").source == "person").sum() == 45
+    assert Classifier.load(folder / "model").classes == names
+
+    fsl("init", project := tmp_path / "project")
+    brief = [
+        "tune.trials=0",
+        "train.epochs=1",
+        "train.episodes=40",
+        "fid.images=0",
+        "encoder.size=196",
+    ]
+    done = fsl(
+        "run", "--images", folder / "labels.csv", *(f"--set={one}" for one in brief), cwd=project
+    )
+    assert "Encoded" in done.stderr
+    assert "Version 1 was promoted" in done.stdout
