@@ -63,10 +63,9 @@ def test_one_photo_a_class_is_enough(labelled):
 
 def test_a_foreign_picture_is_unknown_and_a_close_call_unsure(model, tmp_path):
     Image.effect_mandelbrot((160, 160), (-2, -1.5, 1, 1.5), 60).save(tmp_path / "foreign.png")
+    ends = [picture(label, 100, zoom=True).resize((96, 96)) for label in ("flood", "oil_spill")]
     for step in range(41):
-        Image.blend(
-            picture("flood", 100, zoom=True), picture("oil_spill", 100, zoom=True), step / 40
-        ).save(tmp_path / f"{step}.png")
+        Image.blend(*ends, step / 40).save(tmp_path / f"{step}.png")
     table = model.predict(tmp_path)
     assert table.status.iloc[-1] == "unknown"
     assert table.label.notna().all()
