@@ -34,6 +34,7 @@ def cluster(tmp_path_factory):
         patch.setenv("HOME", str(home))
         patch.setenv("PYTHONPATH", str(ROOT))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_worker_niceness", "0")  # Or other tests would starve its workers.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # On any system: loopback only.
         import ray
         from ray.cluster_utils import Cluster
