@@ -27,7 +27,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def survey_test(data: Path) -> list[Example]:
     """All normal AIDER photos and 188 of each disaster. Defaults were chosen on the last 188."""
-    examples, chosen = read_labelled(data / "aider"), []
+    examples = read_labelled(data / "aider")
+    chosen: list[Example] = []
     for label in sorted({example.label for example in examples}):
         own = [example for example in examples if example.label == label]
         order = np.random.default_rng(0).permutation(len(own))

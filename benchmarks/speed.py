@@ -36,7 +36,7 @@ class Bench:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work = data, work
         self.aider = read_labelled(data / "aider")
-        np.random.default_rng(7).shuffle(self.aider)  # type: ignore[arg-type]
+        np.random.default_rng(7).shuffle(self.aider)
         self.project = work / "project"
         self.folder, self.peer = cache(self._folder), cache(self._peer)
 

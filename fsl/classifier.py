@@ -50,15 +50,15 @@ class Classifier:
         *,
         unlabelled: Photos | None = None,
         start: "Classifier | StrPath | None" = None,
-        replace: bool = False,
+        replace: bool | None = None,
         encoder: EncoderSettings | None = None,
         cluster: str | None = None,
     ) -> Self:
         """Fit to class folders, a label CSV or a mapping of path to label.
 
         `unlabelled` is the survey to be sorted, which the model then learns from too. `start` is
-        a model whose encoder is used and whose classes are kept, except those that are labelled
-        anew, or all of them with `replace`.
+        a model whose encoder is used. Its classes are kept, except those that are labelled anew,
+        unless `replace` is true. By default it is true only for a whole new set of classes.
         """
         given = read_labelled(labelled)
         paths = [] if unlabelled is None else list_photos(unlabelled, videos=True)
@@ -67,6 +67,8 @@ class Classifier:
         base = start if start is None or isinstance(start, Classifier) else cls.load(start)
         ready = base.encoder if base else Encoder.pretrained(encoder or SURVEY_ENCODER)
         examples = Examples.encode(given, ready)
+        if base and replace is None and (replace := _is_new_task(examples, base.classes)):
+            say(f"These classes replace {', '.join(base.classes)}. To keep those too, use --add.")
         if base and not replace:
             examples = examples.over(base.examples)
         classes, _ = examples.numbered()
@@ -136,6 +138,12 @@ class Classifier:
 
     def __repr__(self) -> str:
         return f"Classifier(encoder={self.encoder.settings.name!r}, classes={self.classes})"
+
+
+def _is_new_task(examples: Examples, former: list[str]) -> bool:
+    """As many classes as before, and none in common: the former would only steal their photos."""
+    names = {label.casefold() for label in examples.labels}
+    return len(names) >= max(3, len(former)) and names.isdisjoint(map(str.casefold, former))
 
 
 def _landscape(

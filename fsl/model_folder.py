@@ -103,7 +103,7 @@ def _assemble(folder: Path, config: dict[str, Any], arrays: Arrays) -> Classifie
 
 
 def _flatten(value: Any) -> Arrays:
-    arrays = {}
+    arrays: Arrays = {}
     for field in fields(value):
         if is_dataclass(member := getattr(value, field.name)):
             arrays |= {f"{field.name}.{name}": array for name, array in _flatten(member).items()}

@@ -31,8 +31,11 @@ from pipelines.servers import mlflow_address
 from pipelines.versioning import restore, run_lock, stage_graph, stale_stages
 
 DOWNLOAD_RETRY_SECONDS = [2.0, 5.0, 15.0]
-DVC_CHATTER = ("Running stage", "> python", "Updating lock", "Generating lock", "ERROR: failed to")
-DVC_CHATTER += (
+DVC_CHATTER = (
+    "> python",
+    "Updating lock",
+    "Generating lock",
+    "ERROR: failed to",
     "To track the",
     "git add",
     "To enable auto",

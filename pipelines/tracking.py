@@ -40,7 +40,7 @@ class Tracker:
         mlflow.set_tracking_uri(uri)
         if project and uri == own:
             with FileLock(paths.state("mlflow.lock")):  # Two first openings would race.
-                self._open(project / ARTIFACTS)
+                self._open(str(project / ARTIFACTS))
                 _relocate(project)
         else:
             self._open(None)
@@ -83,14 +83,12 @@ class Tracker:
     def finish(self, run: str) -> None:
         self.client.set_terminated(run)
 
-    def _open(self, artifacts: Path | None) -> None:
+    def _open(self, artifacts: str | None) -> None:
         self.client = mlflow.MlflowClient(self.uri, self.uri)
         if experiment := self.client.get_experiment_by_name(EXPERIMENT):
             self.experiment = experiment.experiment_id
         else:
-            self.experiment = self.client.create_experiment(
-                EXPERIMENT, artifacts and str(artifacts)
-            )
+            self.experiment = self.client.create_experiment(EXPERIMENT, artifacts)
 
 
 def _relocate(project: Path) -> None:

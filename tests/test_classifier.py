@@ -79,6 +79,9 @@ def test_starting_from_a_model_adds_and_replaces_classes(model_folder, tmp_path)
     assert counts == {"fire": 3, "flood": 5, "oil_spill": 5, "tent_camp": 3}
     fresh, bare = Classifier.fit(new, start=model_folder, replace=True), Classifier.fit(new)
     assert fresh.predict(new).equals(bare.predict(new))
+    others = write_scenes(tmp_path / "others", ["drought", "landslide", "normal"], [0])
+    assert Classifier.fit(others, start=model_folder).classes == ["drought", "landslide", "normal"]
+    assert len(Classifier.fit(others, start=model_folder, replace=False).classes) == 6
 
 
 def test_each_content_is_encoded_once_for_each_encoder(model, tmp_path):

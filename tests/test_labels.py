@@ -24,10 +24,11 @@ SAVED_AS = {
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "other case": CLEAN.replace("b.jpg", "B.JPG"),
     "not yet labelled": CLEAN + "d.jpg,\n",
+    "padded": CLEAN.replace("NA", "NA\0").replace("01", "\u200b01\u00a0"),
     "repeated": CLEAN + CLEAN,
     "other columns": 'n,"label",path\n1,"NA",day 1/côte.jpg\n2,01,b.jpg\n3,None,./c.jpg\n',
 }
-LABELS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=12)
+LABELS = st.text(st.characters(exclude_categories=["Cs", "Cc", "Cf"]), min_size=1, max_size=12)
 LABELS = (LABELS | st.sampled_from(["train", "..", "a/b", "=1", "'=1", "%41", "DCIM"])).filter(
     str.split
 )
@@ -63,6 +64,7 @@ def test_a_saved_csv_reads_as_the_clean_one(tmp_path, form):
         (b"path,label\na.jpg,fire, big\n", "line 2: more cells"),
         (b'path,label\na.jpg,"fire\nb.jpg,flood\n', "quotes"),
         (b"path,label\na.jpg,Fire\nb.jpg,fire\n", "differ only in case"),
+        (b"path,label\na.jpg,\x1b[32mfire\n", "not text"),
         (b"path,label\na.jpg,f\xe9u\n", "CSV UTF-8"),
         (b"path,label,confidence,status\na.jpg,fire,0.9,ok\n", "predictions"),
     ],

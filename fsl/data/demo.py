@@ -31,10 +31,10 @@ class Canvas:
         coarse = Image.fromarray(self.rng.standard_normal((cells, cells), np.float32))
         return np.asarray(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
 
-    def spots(self, count: int, *, anywhere: bool = False) -> np.ndarray:
+    def spots(self, count: int | np.integer, *, anywhere: bool = False) -> np.ndarray:
         if anywhere:
-            return self.rng.uniform(0, SIDE, (count, 2))
-        return self.centre + self.rng.uniform(-0.7, 0.7, (count, 2)) * self.radius
+            return self.rng.uniform(0, SIDE, (int(count), 2))
+        return self.centre + self.rng.uniform(-0.7, 0.7, (int(count), 2)) * self.radius
 
     def patch(self, colour: Colour, grain: float, scale: float = 1.0) -> None:
         """A ragged blob over the event's place."""

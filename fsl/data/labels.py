@@ -46,8 +46,11 @@ def read_labelled(source: Labelled) -> list[Example]:
 
 
 def clean_label(label: object) -> str:
-    name = " ".join(unicodedata.normalize("NFC", str(label)).split())
-    if not name or label is None:
+    text = re.sub("[\0\u200b\ufeff]", "", str(label))  # Padding that exports and pasting leave.
+    name = " ".join(unicodedata.normalize("NFC", text).split())
+    if any(unicodedata.category(character) in {"Cc", "Cs"} for character in name):
+        raise InputError(f"The label {name!r} holds a character that is not text. Retype it.")
+    if not name or label is None or label != label:  # An empty cell in pandas is NaN.
         raise InputError("A label is empty. Give every class a name.")
     return name
 

@@ -1,5 +1,6 @@
 """Running a job's batches on a Ray cluster. Files travel as bytes, so nodes need no shared disk."""
 
+import logging
 import os
 from types import ModuleType
 
@@ -19,7 +20,7 @@ def connect(address: str) -> ModuleType:
         raise InputError("A cluster needs Ray. Install this package's `ray` extra.") from error
     if not ray.is_initialized():
         try:
-            ray.init(address, logging_level="warning")
+            ray.init(address, logging_level=logging.WARNING)
         except ConnectionError as error:
             raise InputError(f"No Ray cluster answers at {address}. Check `ray status`.") from error
     return ray

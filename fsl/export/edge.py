@@ -35,7 +35,8 @@ AUGMENT = AugmentSettings(
 FEWEST_PHOTOS, MOST_PHOTOS = 40, 10_000
 HELD_BACK = 0.1
 BATCH_SIZE = 32
-LEARNING_RATE = 1e-3
+LEARNING_RATE, HEAD_LEARNING_RATE = 2e-4, 3e-3
+FROZEN_STAGES = 2
 FEATURE_WEIGHT = 4.0
 
 
@@ -58,11 +59,15 @@ class Student(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.backbone = Backbone(STUDENT, pretrained=True)
+        network = self.backbone.network
+        for early in (network.conv_stem, network.bn1, network.blocks[:FROZEN_STAGES]):
+            early.requires_grad_(False)
+        self.standardise = nn.BatchNorm1d(self.backbone.channels)
         self.classify = nn.Linear(self.backbone.channels, classes)
         nn.init.zeros_(self.classify.weight)
 
     def features(self, pixels: Tensor) -> Tensor:
-        return self.backbone.feature_map(pixels)[1].mean(1).float()
+        return self.standardise(self.backbone.feature_map(pixels)[1].mean(1).float())
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.classify(self.features(pixels)).softmax(1)
@@ -104,9 +109,9 @@ class Distillation(Task):
 
     def optimizer(self) -> torch.optim.Optimizer:
         heads = [*self.student.classify.parameters(), *self.imitate.parameters()]
-        groups = [
+        groups: list[dict] = [
             {"params": self.student.backbone.parameters()},
-            {"params": heads, "lr": 3 * LEARNING_RATE},
+            {"params": heads, "lr": HEAD_LEARNING_RATE},
         ]
         return torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
 

@@ -12,6 +12,7 @@ from fsl.heads.space import Landscape, Space, describe
 ROUNDS = 4
 TRUSTED_SHARE = 0.6  # Of each predicted class, the surest photos that teach the next round.
 ROUND_PENALTY, FINAL_PENALTY = 2e-3, 7e-4
+SMALL_CLASS_BONUS = 8.0
 FOLDS = 5
 ENOUGH_HELD_OUT = 100
 SHARPNESS = 1.5  # The factor on logits that calibration usually finds.
@@ -76,8 +77,13 @@ def _errors(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def _supervised(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    balance = 1 / np.bincount(labels)[labels]
-    return regress(points, labels, balance, classes, 0.1 / max(len(labels), 20), steps=30)
+    sizes = np.bincount(labels)
+    evenness = classes**2 / (1 / sizes).sum() / len(labels)  # 1 where all classes are of a size.
+    penalty = 0.1 / max(len(labels) * evenness**0.5, 20)
+    coefficients = regress(points, labels, 1 / sizes[labels], classes, penalty, steps=30)
+    # Equal weight is not enough: five photos span less of a class than hundreds do of another.
+    coefficients[-1] += SMALL_CLASS_BONUS * (1 - evenness) / np.sqrt(sizes)
+    return coefficients
 
 
 def _self_train(

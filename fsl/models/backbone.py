@@ -36,7 +36,7 @@ class Backbone(nn.Module):
             mean, std, self.channels = (0.5,) * 3, (0.25,) * 3, settings.widths[-1]
         self.register_buffer("mean", 255 * torch.tensor(mean))
         self.register_buffer("std", 255 * torch.tensor(std))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.tokens(*self.feature_map(pixels))

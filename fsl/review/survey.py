@@ -110,9 +110,8 @@ class Survey:
     def classifier(self) -> Classifier:
         examples, learner = self._examples(dict(self.labels)), self._current_learner()
         classes, _ = examples.numbered()
-        return Classifier.from_examples(
-            self.encoder, examples, learner and learner.survey(len(classes))
-        )
+        survey = learner.survey(len(classes)) if learner else None
+        return Classifier.from_examples(self.encoder, examples, survey)
 
     def predict(self) -> "pd.DataFrame":
         """A row for each photo. Its `source` says whether a person or the model gave the label."""

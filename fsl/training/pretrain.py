@@ -76,7 +76,7 @@ class Pretraining(Task):
     def optimizer(self) -> torch.optim.Optimizer:
         weights = [weight for weight in self.parameters() if weight.ndim > 1]
         others = [weight for weight in self.parameters() if weight.ndim <= 1]
-        groups = [
+        groups: list[dict] = [
             {"params": weights, "weight_decay": self.settings.weight_decay},
             {"params": others},
         ]

@@ -29,8 +29,10 @@ EncoderName = Annotated[
 def fit(
     labelled: Labelled,
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
-    start: Annotated[str | None, Option("--from", help="A model whose classes to add to.")] = None,
-    replace: Annotated[bool, Option("--replace", help="With --from: drop its classes.")] = False,
+    start: Annotated[str | None, Option("--from", help="A model to start from.")] = None,
+    replace: Annotated[
+        bool | None, Option("--replace/--add", help="With --from: drop its classes, or keep them.")
+    ] = None,
     unlabelled: Annotated[list[Path] | None, Option(help="The survey, to learn from too.")] = None,
     encoder: EncoderName = None,
     size: Annotated[int | None, Option(min=16, max=1024, help="The encoder's input size.")] = None,
@@ -163,7 +165,7 @@ def export(
         list[Path] | None,
         Option(help="Photos to check the export on, and for --edge to learn from."),
     ] = None,
-    epochs: Annotated[int, Option(min=1, help="For --edge.")] = 10,
+    epochs: Annotated[int, Option(min=1, help="For --edge.")] = 8,
 ) -> None:
     """Write a model as one ONNX file."""
     if output.suffix.lower() != ".onnx":

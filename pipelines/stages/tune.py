@@ -7,7 +7,8 @@ from pipelines.params import Params
 
 
 def run(params: Params) -> None:
-    best, trials = {}, []
+    best: dict[str, float] = {}
+    trials: list[dict] = []
     if params.tune.trials:
         from pipelines.tuning import tune
 
