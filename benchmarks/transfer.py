@@ -23,7 +23,7 @@ def main() -> None:
             ("bare encoder", Classifier.fit(given, encoder=trained.encoder.settings), labels),
             ("--from", Classifier.fit(given, start=trained), labels),
             ("--add, among the new classes", added, labels),
-            ("--add, AIDER's classes counting as errors", added, added.classes),
+            ("--add, AIDER's classes counting as errors", added, np.array(added.classes)),
         ]:
             chances = model.probabilities(tokens) * np.isin(model.classes, among)
             right = np.array(model.classes)[chances.argmax(1)] == labels

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+DRAFTS = ".*.partial*"
+
 StrPath = str | os.PathLike[str]
 
 

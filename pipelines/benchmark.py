@@ -30,7 +30,7 @@ from pipelines.params import Params
 from pipelines.processes import DVC, supervised
 from pipelines.scaffold import refresh_code
 from pipelines.tracking import Tracker
-from pipelines.versioning import restore, run_lock
+from pipelines.versioning import prepare_run, run_lock
 
 RECIPE_TABLES = {
     "ablation": [
@@ -50,7 +50,7 @@ def run_benchmark(
         raise InputError(f"No method {unknown[0]!r}. Choose from {', '.join(METHODS)}.")
     with run_lock(), TemporaryDirectory(dir=paths.state("run.lock").parent) as scratch:
         params = options.apply()
-        entries = _photos(transfer)
+        entries = _photos(params, transfer)
         bench = Bench(entries, Path(scratch), repeats)
         if table == "reconstruction":
             rows = list(bench.reconstructions(params))
@@ -149,11 +149,11 @@ def _rows(table: str, methods: list[str]) -> list[tuple[str, dict[str, Any]]]:
     ]
 
 
-def _photos(transfer: Path | None) -> dict[str, list[Entry]]:
+def _photos(params: Params, transfer: Path | None) -> dict[str, list[Entry]]:
     others = read_labelled(transfer) if transfer else []
     refresh_code()
-    restore()
-    with supervised([*DVC, "--quiet", "repro", "split"]) as child:
+    prepare_run(params)
+    with supervised([*DVC, "repro", "--quiet", "split"]) as child:
         if child.wait():
             raise InputError("The photos could not be split; see above.")
     entries = {part: read_entries(paths.MANIFEST, part) for part in PARTS}

@@ -28,7 +28,7 @@ from pipelines.registry import Registry
 from pipelines.results import read_results
 from pipelines.scaffold import refresh_code
 from pipelines.servers import mlflow_address
-from pipelines.versioning import restore, run_lock, stage_graph, stale_stages
+from pipelines.versioning import DATA_RECORD, prepare_run, run_lock, stage_graph, stale_stages
 
 DOWNLOAD_RETRY_SECONDS = [2.0, 5.0, 15.0]
 DVC_CHATTER = (
@@ -52,9 +52,11 @@ def retrain() -> str:
     with run_lock():
         params = load_params()
         refresh_code()
-        restore()
+        prepare_run(params)
         _forget_lost_registration()
         stale, states = stale_stages(), dict[str, Any]()
+        if params.data.name != "own":
+            stale.discard(DATA_RECORD.name)  # Its photos may not have been pulled.
         for name, needs in stage_graph().items():
             if needs & stale:
                 stale.add(name)

@@ -7,6 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedSeq
 
+from fsl.data.archive import import_photos
+from fsl.data.labels import read_labelled
 from fsl.errors import InputError
 from fsl.files import replacing
 from fsl.progress import say
@@ -21,6 +23,7 @@ from pipelines.params import (
     parse,
     read_yaml,
 )
+from pipelines.versioning import restore_photos
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,8 @@ class Options:
         assign(tree, _inline(self._values(before)))
         params = check_runnable(parse(tree))
         if self.images and params.data.name == "own":
-            from fsl.data.archive import import_photos
-            from fsl.data.labels import read_labelled
-            from pipelines.versioning import restore
-
             examples = read_labelled(self.images)
-            restore()
+            restore_photos()
             copied, moved = import_photos(examples, paths.DATA)
             say(f"Copied {copied} new photo(s) into {paths.DATA}/ and relabelled {moved}.")
         if flatten(tree) != before:
@@ -53,10 +52,8 @@ class Options:
         """What the former data set and recipes had set goes back to its default."""
         if self.images and not self.images.exists():
             raise InputError(f"{self.images}: no such file or folder. Check --images.")
-        old_dataset, old_recipes = (
-            current.get("data.name", "demo"),
-            list(current.get("recipes", [])),
-        )
+        old_dataset = current.get("data.name", "demo")
+        old_recipes = list(current.get("recipes") or [])
         dataset = self.dataset or ("own" if self.images else old_dataset)
         recipes = [name for name in self.recipes or old_recipes if name != "default"]
         values: dict[str, Any] = {}
@@ -68,7 +65,7 @@ class Options:
             values |= {"data.source": None} if dataset != old_dataset else {}
             values |= new | {"recipes": recipes}
             # A value that this change does not touch may be the user's own edit.
-            asked = _overlay(None, self.recipes and recipes)
+            asked = _overlay(None, recipes if self.recipes else [])
             values = {k: v for k, v in values.items() if k in asked or k not in old or old[k] != v}
         if self.images and dataset != "own":
             values["data.source"] = str(self.images)

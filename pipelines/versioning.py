@@ -3,15 +3,18 @@
 import json
 import re
 import subprocess
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from fsl.data.listing import walk
 from fsl.errors import InputError
+from fsl.files import DRAFTS, remove
 from fsl.progress import say
 from pipelines import paths
-from pipelines.params import read_yaml
+from pipelines.params import Params, read_yaml
 from pipelines.processes import DVC, child_environment
 
 DATA_RECORD, LOCK_FILE = Path("data.dvc"), Path("dvc.lock")
@@ -46,22 +49,28 @@ def start_empty() -> None:
             dvc("commit", "--force", str(DATA_RECORD))
 
 
-def restore() -> None:
-    """Bring back the photos and the split's ledger, where DVC records them and they are missing.
-
-    Otherwise `dvc repro` would record the empty folder, and deal all photos out afresh.
-    """
-    from fsl.data.listing import walk
-
+def restore_photos() -> None:
+    """Where DVC records photos that are missing, `dvc repro` would record the empty folder."""
     start_empty()
-    if _records_photos() and not any(walk(paths.DATA)):
-        _fetch(str(DATA_RECORD), "`dvc add data` to start without them")
-    if (
-        not paths.LEDGER.exists()
-        and LOCK_FILE.exists()
-        and "split" in read_yaml(LOCK_FILE)["stages"]
-    ):
-        _fetch(str(paths.LEDGER), "delete dvc.lock to split afresh")
+    if _records_photos() and not any(walk(paths.DATA)) and not _fetched(DATA_RECORD):
+        raise InputError(
+            f"{DATA_RECORD} records photos that are neither here nor on a remote. "
+            "Set up the remote and `dvc pull`, or `dvc add data` to start without them."
+        )
+
+
+def prepare_run(params: Params) -> None:
+    """Call with the run lock held."""
+    for leftover in paths.MODEL.parent.glob(DRAFTS):  # Of a run that was killed.
+        remove(leftover)
+    start_empty()
+    if params.data.name == "own":
+        restore_photos()
+    elif any(walk(paths.DATA)):
+        say(f"This run uses {params.data.name}. For the photos in data/, add `--dataset own`.")
+    was_split = LOCK_FILE.exists() and "split" in read_yaml(LOCK_FILE)["stages"]
+    if was_split and not paths.LEDGER.exists() and not _fetched(paths.LEDGER):
+        say(f"{paths.LEDGER} is neither here nor on a remote, so the photos are split afresh.")
 
 
 def stage_graph() -> dict[str, set[str]]:
@@ -82,14 +91,9 @@ def _records_photos() -> bool:
     return bool(read_yaml(DATA_RECORD)["outs"][0].get("nfiles"))
 
 
-def _fetch(target: str, otherwise: str) -> None:
-    try:
-        dvc("checkout", target)
-    except InputError:
-        try:
-            dvc("pull", target)
-        except InputError as error:
-            raise InputError(
-                f"{target}: DVC records files that are neither here nor on a remote. "
-                f"Set up the remote and `dvc pull`, or {otherwise}."
-            ) from error
+def _fetched(target: Path) -> bool:
+    for command in ("checkout", "pull"):
+        with suppress(InputError):
+            dvc(command, str(target))
+            return True
+    return False

@@ -53,6 +53,7 @@ FORMS |= {kind: saved(UPRIGHT, kind) for kind in ("PNG", "WEBP", "BMP", "HEIF", 
 FORMS |= {
     "portrait HEIC": turned(6, "HEIF"),
     "portrait TIFF": turned(6, "TIFF"),
+    "damaged EXIF": saved(UPRIGHT, "PNG", exif=b"Exif\0\0not TIFF at all"),
     "progressive": saved(UPRIGHT, progressive=True),
     "MPO": saved(UPRIGHT, "MPO", save_all=True, append_images=[Image.new("RGB", (48, 32))]),
     "CMYK": saved(UPRIGHT.convert("CMYK")),

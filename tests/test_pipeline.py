@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pandas as pd
 import pytest
 import requests
+from filelock import FileLock
 from mlflow import MlflowClient
 
 from tests.helpers import (
@@ -92,11 +93,20 @@ def test_dvc_shows_results_and_reruns_only_what_changed(project):
     assert "build/arrays" not in call("git", "ls-files", cwd=project).stdout
 
 
-def test_a_copy_stays_inside_itself_and_a_second_run_changes_nothing(project, finished_project):
+def test_a_second_run_waits_its_turn_restores_photos_and_changes_nothing(
+    project, finished_project, tmp_path
+):
     before = files(finished_project / "mlartifacts"), (project / "dvc.lock").read_text()
-    done = fsl("run", cwd=project)
-    assert "[" not in done.stderr
-    assert "The champion is version 1" in done.stdout
+    shutil.rmtree(project / "data")
+    with ExitStack() as stack:
+        with FileLock(project / ".fsl/state/run.lock"):
+            run = stack.enter_context(
+                background("fsl", "run", log=(log := tmp_path / "log"), cwd=project)
+            )
+            wait_until(lambda: "Another run is under way" in log.read_text())
+        assert run.wait(300) == 0
+    assert "[" not in log.read_text()
+    assert "The champion is version 1" in log.read_text()
     assert (files(finished_project / "mlartifacts"), (project / "dvc.lock").read_text()) == before
     client = MlflowClient(*[f"sqlite:///{project}/mlflow.db"] * 2)
     assert client.get_model_version_download_uri("disaster-fsl", 1).startswith(str(project))

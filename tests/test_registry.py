@@ -3,11 +3,15 @@
 import base64
 import os
 from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
 
 import mlflow
 import pandas as pd
 import pytest
 import requests
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from fsl import Classifier, InputError
 from fsl.data.manifest import read_entries
@@ -18,7 +22,7 @@ from pipelines.inbox import sort_inbox
 from pipelines.params import load_params
 from pipelines.publishing import publish
 from pipelines.registry import Registry
-from tests.helpers import background, free_port, fsl, is_up, wait_until, write_scenes
+from tests.helpers import background, call, free_port, fsl, is_up, wait_until, write_scenes
 
 
 @pytest.fixture
@@ -130,6 +134,31 @@ def test_mlflow_serves_the_champion_with_a_row_for_each_photo(project, tmp_path)
     good, *bad = reply.json()["predictions"]
     assert (good["label"], good["p_fire"]) == ("fire", good["confidence"])
     assert [row["status"] for row in bad] == ["unreadable"] * 3
+
+
+def test_the_model_loads_with_only_its_listed_requirements(registry, project, tmp_path):
+    folder = registry.client.get_model_version_download_uri("disaster-fsl", 1)
+    waiting, needed = Path(folder, "requirements.txt").read_text().split(), set()
+    while waiting:
+        wanted = Requirement(waiting.pop())
+        name = canonicalize_name(wanted.name)
+        if name not in needed and (not wanted.marker or wanted.marker.evaluate({"extra": ""})):
+            needed.add(name)
+            waiting += metadata.requires(name) or []
+    (site := tmp_path / "site").mkdir()
+    for distribution in map(metadata.distribution, needed):
+        for top in {file.parts[0] for file in distribution.files} - {".."}:
+            if not (site / top).exists():
+                (site / top).symlink_to(distribution.locate_file(top))
+    script = (
+        "import base64, sys, mlflow.pyfunc as p; photo = open(sys.argv[2], 'rb').read();"
+        "rows = p.load_model(sys.argv[1]).predict({'image': [base64.b64encode(photo).decode()]});"
+        "print(rows.label[0])"
+    )
+    arguments = ["-S", "-c", script, folder, project / "data/flood/0.jpg"]
+    assert (
+        call("python", *arguments, cwd=tmp_path, env={"PYTHONPATH": str(site)}).stdout == "flood\n"
+    )
 
 
 def test_a_remote_server_gets_the_model_and_gives_it_back(project, tmp_path):

@@ -43,7 +43,7 @@ def test_a_rare_class_is_found_far_sooner_than_by_chance():
 @pytest.fixture
 def client(survey_photos, labelled, tmp_path):
     session = Session(Survey(survey_photos, labelled, encode=False), tmp_path)
-    with session.running():
+    with session.refitter.running():
         client = TestClient(
             SameOriginOnly(create_app(session), 80, "x"),
             "http://localhost",

@@ -22,8 +22,10 @@ NEARLY_SAME, SAME = 0.45, 0.97
 class Sketch(Job):
     """Records hold a photo's `colours`, a unit vector, and its `detail`, int8 [FINE, FINE]."""
 
-    cache_name = "sketches"
     batch_size = 16
+
+    def cache_name(self) -> str:
+        return "sketches"
 
     def prepare(self, data: bytes) -> Record:
         image = decode(data, 4 * FINE).image.resize((FINE, FINE), Image.Resampling.BILINEAR)

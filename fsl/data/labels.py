@@ -31,6 +31,8 @@ class Example(NamedTuple):
 def read_labelled(source: Labelled) -> list[Example]:
     if isinstance(source, Mapping):
         examples = [Example(Path(path), clean_label(label)) for path, label in source.items()]
+        if missing := [example.path for example in examples if not example.path.is_file()]:
+            raise InputError(f"{missing[0]}: no such photo. Check the path.")
     elif Path(source).is_dir():
         examples = _from_folders(Path(source))
     elif Path(source).exists():

@@ -2,12 +2,13 @@
 
 import io
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fsl.errors import UnreadableError
 
@@ -16,6 +17,9 @@ MAX_BYTES = 1 << 30
 FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
 RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"}
 TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels; cut it into tiles"
+_T = Image.Transpose
+TURNS = {2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE}
+TURNS |= {6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -67,16 +71,17 @@ def decode(data: bytes, side: int) -> Photo:
             raise Image.DecompressionBombError
         image.draft("RGB", (side, side))
         position = _position(image)
-        ImageOps.exif_transpose(image, in_place=True)
-        upright = _rgb(image)
+        image.load()
+        turn, colour = _turn(image), _rgb(image)
     except Image.DecompressionBombError as error:
         raise UnreadableError(TOO_MANY_PIXELS) from error
     except UnidentifiedImageError as error:
         raise UnreadableError("not a picture in a known format") from error
     except Exception as error:  # Decoders raise many kinds of error on damaged files.
         raise UnreadableError(f"damaged or incomplete file: {error}") from error
-    factor = min(upright.size) // (2 * side)
-    return Photo(upright.reduce(factor) if factor > 1 else upright, position)
+    if (factor := min(colour.size) // (2 * side)) > 1:
+        colour = colour.reduce(factor)
+    return Photo(colour if turn is None else colour.transpose(turn), position)
 
 
 def looks_like_photo(path: Path) -> bool:
@@ -101,12 +106,20 @@ def _rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """`ImageOps.exif_transpose` also rewrites the EXIF, and fails on tags that it finds odd."""
+    with suppress(Exception):  # Damaged metadata must not cost the picture.
+        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
+
+
 def _position(image: Image.Image) -> tuple[float, float] | None:
-    gps, tag = image.getexif().get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+    tag = ExifTags.GPS
     try:
+        gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
         lat = _degrees(gps[tag.GPSLatitude], gps[tag.GPSLatitudeRef])
         lon = _degrees(gps[tag.GPSLongitude], gps[tag.GPSLongitudeRef])
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    except Exception:  # Absent, or damaged in any of many ways.
         return None
     # Without a fix, cameras write 0/0 (NaN here), exactly 0 N 0 E, or the status "void".
     has_fix = abs(lat) <= 90 and abs(lon) <= 180 and (lat or lon) and gps.get(tag.GPSStatus) != "V"

@@ -26,14 +26,17 @@ def read_frames(path: Path, every: float) -> Iterator[tuple[float, bytes]]:
                 raise UnreadableError(TOO_MANY_PIXELS)
             stream.thread_type = "AUTO"
             start, time, due = None, 0.0, 0.0
-            for frame in container.decode(stream):
-                start = frame.time if start is None else start
-                time = round(frame.time - start, 3)
+            for number, frame in enumerate(container.decode(stream)):
+                stamp = (
+                    number / float(stream.guessed_rate or 25) if frame.pts is None else frame.time
+                )
+                start = stamp if start is None else start
+                time = round(stamp - start, 3)
                 if time >= due:
                     due = round((int(time / every + 1e-6) + 1) * every, 3)
                     yield time, _picture(frame)
             promised = float((stream.duration or 0) * (stream.time_base or 0))
-            if start is None or promised - time > max(every, 2):
+            if start is None or promised - time > 2:
                 raise UnreadableError(f"incomplete video: it ends after {time:.1f} s")
     except av.FFmpegError as error:
         raise UnreadableError(f"damaged or incomplete video: {error.strerror}") from error

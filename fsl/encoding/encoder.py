@@ -5,7 +5,7 @@ import platform
 import shutil
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -26,12 +26,25 @@ GRAPH, IDENTITY = "int8_graph", "identity"
 _starting = threading.Lock()
 
 
+@cache
+def _device_type() -> str:
+    """Asks torch, whose import takes seconds, only where there may be an accelerator."""
+    if name := os.environ.get("FSL_DEVICE"):
+        return name.partition(":")[0]
+    if not shutil.which("nvidia-smi") and platform.machine() != "arm64":
+        return "cpu"
+    from fsl.models.devices import best_device
+
+    return best_device().type
+
+
 @dataclass(frozen=True)
 class Encoder:
     """Maps uint8 pixels, [N, size, size, 3], to float16 tokens, [N, T, C]."""
 
     settings: EncoderSettings
     arrays: dict[str, np.ndarray]  # The float weights, their hash, and any int8 ONNX graph.
+    device: str = field(default_factory=_device_type)
 
     @classmethod
     def pretrained(cls, settings: EncoderSettings) -> Self:
@@ -96,8 +109,7 @@ class Encoder:
 
     @property
     def runs_on(self) -> str:
-        device = _device_type()
-        return "int8" if device == "cpu" and GRAPH in self.arrays else device
+        return "int8" if self.device == "cpu" and GRAPH in self.arrays else self.device
 
     @property
     def key(self) -> str:
@@ -110,21 +122,17 @@ class Encoder:
             engine = self._engine
         return engine(pixels).astype(np.float16)
 
-    def on_cpu(self, pixels: np.ndarray) -> np.ndarray:
-        """The tokens that a machine without an accelerator would give."""
-        return self._start("cpu")(pixels).astype(np.float16)
+    def on_cpu(self) -> Self:
+        return replace(self, device="cpu")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.settings, self.arrays)
+        return type(self), (self.settings, self.arrays, self.device)
 
     @cached_property
     def _engine(self) -> Engine:
-        return self._start(_device_type())
-
-    def _start(self, device: str) -> Engine:
-        if device == "cpu" and GRAPH in self.arrays:
+        if self.runs_on == "int8":
             return onnx_engine(self.arrays[GRAPH].tobytes())
-        return _torch_engine(self.backbone(), device)
+        return _torch_engine(self.backbone(), self.device)
 
 
 def onnx_engine(graph: bytes) -> Engine:
@@ -150,15 +158,3 @@ def _torch_engine(backbone: "Backbone", device: str) -> Engine:
             return backbone(torch.tensor(pixels, device=device)).cpu().numpy()
 
     return run
-
-
-@cache
-def _device_type() -> str:
-    """Asks torch, whose import takes seconds, only where there may be an accelerator."""
-    if name := os.environ.get("FSL_DEVICE"):
-        return name.partition(":")[0]
-    if not shutil.which("nvidia-smi") and platform.machine() != "arm64":
-        return "cpu"
-    from fsl.models.devices import best_device
-
-    return best_device().type

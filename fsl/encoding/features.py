@@ -1,5 +1,8 @@
 """The job that turns photos into tokens, thumbnails and positions."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from PIL import Image
 
@@ -16,9 +19,16 @@ class Encode(Job):
     """Records hold `tokens`, a JPEG `thumbnail`, a tiny square `picture`, and any `position`."""
 
     def __init__(self, encoder: Encoder, *, cached: bool = True) -> None:
-        self.encoder = encoder
-        self.cache_name = f"features-{encoder.key}" if cached else None
+        self.encoder, self.cached = encoder, cached
         self.batch_size = 1 if encoder.runs_on == "int8" else 16
+
+    def cache_name(self) -> str | None:
+        return f"features-{self.encoder.key}" if self.cached else None
+
+    def for_cluster(self) -> Self:
+        job = copy(self)
+        job.encoder = self.encoder.on_cpu()
+        return job
 
     def prepare(self, data: bytes) -> Record:
         photo = decode(data, self.encoder.settings.side)

@@ -37,8 +37,10 @@ class EncodeView(Encode):
     def __init__(self, encoder: Encoder, augment: AugmentSettings, view: int) -> None:
         super().__init__(encoder)
         self.augment, self.view = augment, view
-        changes = augment.model_dump(exclude={"mixup", "cutmix", "views"})
-        self.cache_name = f"views-{fingerprint(encoder.key, view, changes)}"
+
+    def cache_name(self) -> str:
+        changes = self.augment.model_dump(exclude={"mixup", "cutmix", "views"})
+        return f"views-{fingerprint(self.encoder.key, self.view, changes)}"
 
     def prepare(self, data: bytes) -> Record:
         side, seed = self.encoder.settings.side, int(fingerprint(digest(data), self.view)[:7], 16)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 from fsl.data.listing import is_video
 from fsl.data.photo import read_bytes
@@ -35,8 +36,15 @@ class Picture:
 class Job:
     """A computation in two steps: `prepare` sees one file's bytes, `finish` a whole batch."""
 
-    cache_name: str | None = None
     batch_size = 1
+
+    def cache_name(self) -> str | None:
+        """Jobs of one name must give equal records. Without a name, nothing is kept."""
+        return None
+
+    def for_cluster(self) -> Self:
+        """This job as it runs on a cluster's CPUs, whatever this machine has."""
+        return self
 
     def prepare(self, data: bytes) -> Record:
         raise NotImplementedError
@@ -81,9 +89,10 @@ def process(pictures: Iterable[Picture], job: Job, cluster: str | None = None) -
     if cluster:
         from fsl.encoding.cluster import distribute
 
+        job = job.for_cluster()
         compute, workers, batch_size = distribute(job, cluster)
     with ExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(job.cache_name))) if job.cache_name else None
+        cache = stack.enter_context(closing(Cache(name))) if (name := job.cache_name()) else None
         pool = ThreadPoolExecutor(workers)
         stack.callback(pool.shutdown, cancel_futures=True)
         pending: deque[Future[list[Picture]]] = deque()

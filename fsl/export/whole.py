@@ -47,7 +47,7 @@ def export_model(model: Classifier, file: Path, photos: Photos | None = None) ->
         pixels = read_pixels([paths[row] for row in sample_rows(len(paths), CHECKED_PHOTOS)], side)
     else:
         pixels = np.stack([Photo(demo.scene(label, 0).image).pixels(side) for label in demo.EVENTS])
-    tokens = model.encoder.on_cpu(pixels)
+    tokens = model.encoder.on_cpu()(pixels)
     head = nn.Sequential(as_module(model.head), nn.Softmax(1))
     head_graph = trace(head, torch.tensor(tokens[:1]).float(), "tokens", "probabilities")
     encoder_graph = model.encoder.graph()

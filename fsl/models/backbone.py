@@ -66,4 +66,4 @@ class Backbone(nn.Module):
 def _pooling(side: int, grid: int) -> Tensor:
     """Averages `side` x `side` cells into a grid by area, so that the map's mean is kept."""
     overlap = np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side
-    return torch.from_numpy(np.kron(overlap, overlap))
+    return torch.from_numpy(np.kron(overlap, overlap)).float()

@@ -3,6 +3,7 @@
 import os
 from functools import cache
 
+import numpy as np
 import torch
 
 
@@ -30,3 +31,10 @@ def half_precision(device: torch.device) -> torch.dtype | None:
 def mixed_precision(device: torch.device) -> torch.autocast:
     dtype = half_precision(device)
     return torch.autocast(device.type, dtype, enabled=dtype is not None)
+
+
+def resident(array: np.ndarray, device: torch.device) -> np.ndarray | torch.Tensor:
+    """On a GPU with room to spare, a copy there; otherwise the array, which may stay on disk."""
+    if device.type == "cuda" and array.nbytes < torch.cuda.mem_get_info(device)[0] / 3:
+        return torch.tensor(array, device=device)
+    return array

@@ -21,6 +21,10 @@ class Outlook:
     guesses: np.ndarray  # [N] places in `classes`
     confidence: np.ndarray  # [N]
 
+    @classmethod
+    def empty(cls) -> "Outlook":
+        return cls([], [], np.empty(0, int), np.empty(0))
+
 
 class Learner:
     def __init__(self, vectors: np.ndarray) -> None:

@@ -105,13 +105,15 @@ def run_review(
     browser: bool,
 ) -> None:
     """Serve until Ctrl-C."""
+    if host in {"", "0.0.0.0"}:
+        raise InputError("--host: give the one address at which the page is to be opened.")
     listener = listen(port, "--port", host)
     survey = Survey(photos, labels, encoder=encoder, encode=False)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"Another `fsl review` is writing to {folder}. Use its page.") from error
-    with lock, (session := Session(survey, folder)).running():
+    with lock, (session := Session(survey, folder)).refitter.running():
         address = "http://{}:{}".format(*listener.getsockname())
         print(f"Review at {address}. Labels go to {folder / LABELS}; Ctrl-C stops.", flush=True)
         if browser:

@@ -100,7 +100,7 @@ class Survey:
         """Its rows are places in `encoded`."""
         labels, skipped = dict(self.labels), set(self.skipped)
         if not (learner := self._current_learner()):
-            return Outlook([], [], np.empty(0, int), np.empty(0))
+            return Outlook.empty()
         examples = self._examples(labels)
         known, paths = set(examples.digests.tolist()), self.encoded[: len(learner.vectors)]
         labelled_rows = [row for row, path in enumerate(paths) if self._features[path][0] in known]

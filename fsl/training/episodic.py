@@ -9,6 +9,7 @@ from fsl.data.episodes import Episodes, Sampler
 from fsl.data.part import Part
 from fsl.evaluation.accuracy import mean_accuracy, measure
 from fsl.methods.base import Lesson
+from fsl.models.devices import resident
 from fsl.models.network import Network
 from fsl.settings import AugmentSettings, TrainSettings
 from fsl.training.loop import Batch, Task
@@ -33,6 +34,7 @@ class EpisodicTraining(Task):
         self.epochs, self.steps, self.seed = settings.epochs, settings.episodes, settings.seed
         self.sampler = Sampler(training.labels)
         self.augments_pixels = training.tokens is None
+        self.tokens = None if training.tokens is None else resident(training.tokens, network.device)
         self.augmenter = Augmenter(augment, training.pixels.shape[2])
         network.method.trained.fill_(True)
 
@@ -54,8 +56,8 @@ class EpisodicTraining(Task):
             "targets": mix.targets(torch.from_numpy(episode.query_labels), episode.ways),
             "pixels": torch.cat([pictures[:shots], mix.pictures(pictures[shots:])]),
         }
-        if photos.tokens is not None:
-            tokens = torch.from_numpy(photos.tokens[rows, views]).to(self.network.device).float()
+        if self.tokens is not None:
+            tokens = torch.as_tensor(self.tokens[rows, views], device=self.network.device).float()
             if self.network.rescales_support:
                 tokens[:shots] = self.network.tokens(photos, rows[:shots], support=True)
             batch["tokens"] = torch.cat([tokens[:shots], mix.tokens(tokens[shots:])])
