@@ -23,7 +23,8 @@ class PhotoModel(PythonModel):
         self.model = Classifier.load(context.artifacts["model"])
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        pictures = map(_picture, model_input["image"])
+        # In Python, MLflow turns {"image": [...]} into one row that holds the list.
+        pictures = map(_picture, model_input["image"].explode())
         rows = self.model.judge(process(pictures, Encode(self.model.encoder, cached=False)))
         names = [name for name in columns(self.model.classes) if name != "path"]
         # As objects, empty cells stay None and reach the client as null; NaN is not JSON.

@@ -118,6 +118,7 @@ def test_a_hundred_megapixels_are_read():
     assert (photo.pixels(8) == 90).all()
 
 
+@pytest.mark.filterwarnings("ignore:Image size")
 @pytest.mark.parametrize("side", [16_000, 60_000])
 def test_too_many_pixels_are_refused_from_the_header_alone(side):
     header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)

@@ -12,6 +12,7 @@ LANDMARKS = 2_500
 CROWD_SHARE = 0.06
 CROWD_WEIGHT = 1.2
 FLAGGED = 0.03  # The share of the photos at hand that lie above the threshold.
+NEVER_ISOLATED = 0.3  # A cosine distance. Photos at hand may all be frames of one clip.
 HALF_TRUSTED = 50  # A few photos understate how varied a class is. This many are half believed.
 
 
@@ -80,7 +81,7 @@ def _isolation_threshold(seen: np.ndarray) -> float:
     others = seen @ seen.T
     np.fill_diagonal(others, -1)
     rare = float(np.quantile(1 - others.max(1), 0.995))
-    return rare + 0.8 * _doubt(len(seen)) * (1 - rare)
+    return max(rare + _doubt(len(seen)) * min(rare, 0.8 * (1 - rare)), NEVER_ISOLATED)
 
 
 def _doubt(photos: int) -> float:
