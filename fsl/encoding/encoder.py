@@ -14,6 +14,7 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from fsl.encoding.cache import cache_folder
+from fsl.errors import InputError
 from fsl.files import digest, fingerprint, replacing
 from fsl.progress import say
 from fsl.settings import EncoderSettings
@@ -49,6 +50,8 @@ class Encoder:
     @classmethod
     def pretrained(cls, settings: EncoderSettings) -> Self:
         """A timm model. It is fetched and compiled on its first use, and kept in the cache."""
+        if not settings.frozen:
+            raise InputError(f"{settings.name} has no weights until trained. Use `--from MODEL`.")
         name = fingerprint(settings.name, settings.side, settings.grid, settings.precision)
         file = cache_folder() / f"encoder-{name}.safetensors"
         if not file.exists():

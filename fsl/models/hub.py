@@ -21,8 +21,8 @@ def timm_model(name: str, side: int, pretrained: bool) -> nn.Module:
             if isinstance(file := try_to_load_from_cache(repository, "model.safetensors"), str):
                 options["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
         return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
-    except (OSError, RuntimeError) as error:
+    except (AssertionError, OSError, RuntimeError) as error:
         raise InputError(
             f"Could not load {name}: {str(error).splitlines()[0]} "
-            "Check the name; its first use needs a connection to huggingface.co."
+            "Check the name and size; its first use needs a connection to huggingface.co."
         ) from error

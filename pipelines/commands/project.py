@@ -115,7 +115,7 @@ def benchmark(
     repeats: Annotated[int, Option(min=1, help="Trainings of each row, with other seeds.")] = 1,
     transfer: Annotated[Path | None, Option(help="Labelled photos to test on as well.")] = None,
 ) -> None:
-    """Compare methods on the same episodes: Markdown, CSV and MLflow runs."""
+    """Compare methods on the same episodes."""
     transfer = transfer and transfer.resolve()
     assignments = [*(assignments or []), *([f"evaluate.shots=[{shots}]"] if shots else [])]
     options = _options(dataset, images, recipes, assignments)
