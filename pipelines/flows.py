@@ -133,7 +133,7 @@ def _killed_on_cancel(group: int) -> Iterator[None]:
                 state = client.read_flow_run(run).state
                 if state and (state.is_cancelling() or state.is_cancelled()):
                     cancelled.set()
-                    os.killpg(group, signal.SIGKILL)
+                    os.killpg(group, signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-# The pipe that this reads closes when its parent ends, even by SIGKILL.
-WATCHDOG = 'read _; kill -s KILL -- "-$1" 2>/dev/null'
+# The pipe that this reads closes when its parent ends, even by SIGKILL. TERM comes first, so
+# that torchrun can stop its ranks, which are in groups of their own.
+WATCHDOG = 'exec 2>/dev/null; read _; kill -s TERM -- "-$1" && sleep 0.5; kill -s KILL -- "-$1"'
 DVC = (sys.executable, "-m", "dvc")
 
 

@@ -22,7 +22,7 @@ def replicate(model: nn.Module, device: torch.device) -> nn.Module:
         if device.type == "cuda":
             torch.cuda.set_device(device)
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    return DistributedDataParallel(model, find_unused_parameters=True)
+    return DistributedDataParallel(model, static_graph=True)
 
 
 def share_buffers(model: nn.Module) -> None:
