@@ -96,10 +96,9 @@ def prefect_api(listener: socket.socket | None = None) -> Iterator[Server | None
 
     Yields the new one, which may still be starting. All keep their runs in the project.
     """
-    if os.environ.get("PREFECT_API_URL"):
-        if not answers(
-            f"{os.environ['PREFECT_API_URL'].rstrip('/')}/health"
-        ) and not os.environ.get("PREFECT_API_KEY"):
+    if url := os.environ.get("PREFECT_API_URL"):
+        hosted = "PREFECT_API_KEY" in os.environ  # Prefect Cloud answers only with the key.
+        if not (hosted or answers(f"{url.rstrip('/')}/health")):
             raise InputError(
                 "PREFECT_API_URL: no Prefect server answers there. Start it, or unset it."
             )
