@@ -93,6 +93,18 @@ def fitting(name: str, trial: Trial, ways: tuple[str, ...]) -> Iterator[Row]:
         yield row
 
 
+def precision(name: str, trial: Trial, examples: list[Example]) -> Row:
+    """A small difference needs more draws to show."""
+    exact = Trial.of(examples, EncoderSettings(precision="float32"))
+    row: Row = {"photos": name}
+    for shots in (5, 10):
+        draws = [photos.few(trial.labels, shots, draw) for draw in range(50)]
+        gaps = np.array([trial.scores(known)[0] - exact.scores(known)[0] for known in draws])
+        row[f"{shots} a class"] = float(gaps.mean())
+        row[f"{shots} a class ci95"] = float(1.96 * gaps.std(ddof=1) / len(gaps) ** 0.5)
+    return row
+
+
 def unknowns(trial: Trial) -> Iterator[Row]:
     for survey in (True, False):
         areas = []
@@ -174,11 +186,9 @@ def main() -> None:
         for r in fitting(name, trial, ("survey", "alone", "logistic"))
     ]
     if arguments.float32:
-        for name, source in zip(
-            trials, (photos.survey_test, photos.cdd, photos.cifar), strict=True
-        ):
-            exact = Trial.of(source(data), EncoderSettings(precision="float32"))
-            rows += fitting(f"{name}, float32 at 224 px", exact, ("survey",))
+        sources = (photos.survey_test, photos.cdd, photos.cifar)
+        pairs = zip(trials.items(), sources, strict=True)
+        print(markdown([precision(*trial, source(data)) for trial, source in pairs]), end="\n\n")
     for table in (
         rows,
         unknowns(aider),
