@@ -17,7 +17,7 @@ from fsl.evaluation.accuracy import Accuracy, draw_episodes, predict
 from fsl.methods import METHODS, build_method
 from fsl.methods.base import FeatureSpace, unit
 from fsl.reports.tables import Row, markdown
-from fsl.settings import SURVEY_ENCODER, EvaluateSettings, MethodSettings
+from fsl.settings import EncoderSettings, EvaluateSettings, MethodSettings
 
 EPISODES = 10_000
 # With how many of the episodes easyfsl is timed on; its time is then scaled up.
@@ -46,7 +46,7 @@ def peer_predictions(
 def speed(data: Path) -> Iterator[Row]:
     """Both get the same class tokens and the same 5-way 5-shot episodes."""
     examples = photos.cifar(data)
-    pool = unit(torch.tensor(photos.tokens(examples, SURVEY_ENCODER)[:, 0]).float())
+    pool = unit(torch.tensor(photos.tokens(examples, EncoderSettings())[:, 0]).float())
     episodes = Sampler(np.array([e.label for e in examples])).balanced(EPISODES, 5, 5, 15, seed=0)
     assert episodes
     space = FeatureSpace(pool.shape[1], 1, frozen=True, attention=False, picture_side=32)

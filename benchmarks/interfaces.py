@@ -17,7 +17,7 @@ from fsl.examples import Examples
 from fsl.heads.space import describe
 from fsl.reports.tables import Row
 from fsl.review.learner import Learner
-from fsl.settings import SURVEY_ENCODER
+from fsl.settings import EncoderSettings
 from pipelines.processes import supervised
 
 PORT = 8799
@@ -61,7 +61,7 @@ def large_update(data: Path) -> float:
     """On real features, repeated with noise."""
     examples, rng = photos.survey_test(data), np.random.default_rng(0)
     rows = rng.integers(len(examples), size=100_000)
-    vectors = describe(photos.tokens(examples, SURVEY_ENCODER))[rows]
+    vectors = describe(photos.tokens(examples, EncoderSettings()))[rows]
     for chunk in np.array_split(vectors, 20):
         chunk += 0.02 * rng.standard_normal(chunk.shape, np.float32)
     learner, known = Learner(vectors), np.arange(100)

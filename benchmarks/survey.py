@@ -22,7 +22,7 @@ from fsl.heads.space import describe
 from fsl.neighbours import unit
 from fsl.reports.tables import Row, markdown
 from fsl.review.learner import Learner
-from fsl.settings import SURVEY_ENCODER, EncoderSettings
+from fsl.settings import EncoderSettings
 
 DRAWS = range(10)
 DISASTERS = ["collapsed_building", "fire", "flooded_areas", "traffic_incident"]
@@ -35,10 +35,9 @@ class Trial:
     labels: np.ndarray
 
     @classmethod
-    def of(cls, examples: list[Example], encoder: EncoderSettings = SURVEY_ENCODER) -> Self:
-        return cls(
-            describe(photos.tokens(examples, encoder)), np.array([e.label for e in examples])
-        )
+    def of(cls, examples: list[Example], encoder: EncoderSettings | None = None) -> Self:
+        tokens = photos.tokens(examples, encoder or EncoderSettings())
+        return cls(describe(tokens), np.array([example.label for example in examples]))
 
     @cached_property
     def learner(self) -> Learner:

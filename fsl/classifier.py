@@ -22,7 +22,7 @@ from fsl.heads.novelty import Novelty
 from fsl.heads.space import POOL, Landscape, big_enough, describe, sample_rows
 from fsl.prediction import Prediction, as_table, time_column
 from fsl.progress import say, track
-from fsl.settings import SURVEY_ENCODER, EncoderSettings
+from fsl.settings import EncoderSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ class Classifier:
         if start is not None and encoder:
             raise InputError("A model to start from brings its own encoder. Give only one of them.")
         base = start if start is None or isinstance(start, Classifier) else cls.load(start)
-        ready = base.encoder if base else Encoder.pretrained(encoder or SURVEY_ENCODER)
+        ready = base.encoder if base else Encoder.pretrained(encoder or EncoderSettings())
         examples = Examples.encode(given, ready)
         if base and replace is None and (replace := _is_new_task(examples, base.classes)):
             say(f"These classes replace {', '.join(base.classes)}. To keep those too, use --add.")

@@ -73,10 +73,6 @@ class EncoderSettings(Settings):
         return self.size if self.frozen else self.scratch_size
 
 
-# For `fit` and `review`: a quarter fewer tokens, at little cost on the survey test.
-SURVEY_ENCODER = EncoderSettings(size=196)
-
-
 class AttbhfaSettings(Settings):
     similarity: Literal["eq14", "eq12", "hellinger", "kl", "none"] = "eq14"
     temperature: Positive = 0.01

@@ -80,7 +80,6 @@ def test_labels_outlast_a_killed_server_and_end_in_a_champion(page, survey_photo
         "train.epochs=1",
         "train.episodes=40",
         "fid.images=0",
-        "encoder.size=196",
     ]
     done = fsl(
         "run", "--images", folder / "labels.csv", *(f"--set={one}" for one in brief), cwd=project

@@ -22,7 +22,7 @@ from fsl.heads.space import describe
 from fsl.prediction import Prediction, as_table
 from fsl.progress import say, track
 from fsl.review.learner import Learner, Outlook
-from fsl.settings import SURVEY_ENCODER, EncoderSettings
+from fsl.settings import EncoderSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +48,7 @@ class Survey:
         given = read_labelled(labels) if labels else []
         self.labels = {self.own(example.path): example.label for example in given}
         self.skipped: set[Path] = set()
-        self.encoder = Encoder.pretrained(encoder or SURVEY_ENCODER)
+        self.encoder = Encoder.pretrained(encoder or EncoderSettings())
         self.encoded: list[Path] = []  # In the order of their vectors.
         self.complete = False
         self.unreadable: dict[Path, str] = {}

@@ -193,7 +193,7 @@ def open_model(model: str) -> "Classifier":
 
 
 def _encoder(**given: object) -> "EncoderSettings | None":
-    from fsl.settings import SURVEY_ENCODER
+    from fsl.settings import EncoderSettings
 
     chosen = {key: value for key, value in given.items() if value is not None}
-    return SURVEY_ENCODER.model_copy(update=chosen) if chosen else None
+    return EncoderSettings.model_validate(chosen) if chosen else None
