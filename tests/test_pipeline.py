@@ -76,7 +76,9 @@ def test_the_report_is_one_page(finished_project, page):
 def test_dvc_shows_results_and_reruns_only_what_changed(project):
     assert json.loads(call("dvc", "status", "--json", cwd=project).stdout) == {}
     assert "test.1shot.accuracy" in call("dvc", "metrics", "show", cwd=project).stdout
-    assert len(json.loads(call("dvc", "plots", "show", "--json", cwd=project).stdout)["data"]) == 3
+    plots = json.loads(call("dvc", "plots", "show", "--json", cwd=project).stdout)
+    assert len(plots["data"]) == 3
+    assert not plots.get("errors")
     (record := project / ".fsl/code/fsl/evaluation/fid.py").write_text(
         (code := record.read_text()) + "new"
     )

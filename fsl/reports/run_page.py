@@ -18,7 +18,7 @@ def _curves(history: list[dict[str, float]]) -> bytes:
     figure = Figure((10, 3), dpi=130, layout="constrained")
     accuracy, losses = figure.subplots(1, 2)
     for name in sorted(history[-1].keys() - {"epoch"}):
-        points = [(epoch["epoch"], epoch[name]) for epoch in history if name in epoch]
+        points = [(epoch["epoch"], epoch[name]) for epoch in history if epoch[name] is not None]
         axes = accuracy if name == "validation" else losses
         axes.plot(*zip(*points, strict=True), marker=".", label=name)
         axes.legend(frameon=False)

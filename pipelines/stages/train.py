@@ -21,7 +21,8 @@ def run(params: Params) -> None:
     digests = [entry.digest for entry in read_entries(paths.MANIFEST, "train")]
     model = build_model(network, encoder, experiment.training, experiment.validation, digests)
     model.save(paths.MODEL)
-    write_json(paths.HISTORY, history)
+    # DVC plots only rows with equal keys, and epoch 0 has no losses.
+    write_json(paths.HISTORY, [dict.fromkeys(history[-1]) | epoch for epoch in history])
     before, best = history[0], best_epoch(history)
     say(
         f"Validation accuracy: {before['validation']:.1f} before training, "
