@@ -60,7 +60,7 @@ def test_labels_outlast_a_killed_server_and_end_in_a_champion(page, survey_photo
         page.reload()
         expect(page.locator(".choice .name")).to_have_text([*names, "<b>odd</b>"])
         expect(page.locator("#progress")).to_have_text("60 photos · 8 labelled")
-        label_next(36)
+        label_next(51)  # All the rest: their order varies, but what is trained on should not.
         assert photos[mistaken] not in given
         expect(page.locator("#change")).to_contain_text("of 60 predictions")
         page.click("#to-gallery")
@@ -71,14 +71,14 @@ def test_labels_outlast_a_killed_server_and_end_in_a_champion(page, survey_photo
         page.click("#export")
         expect(page.locator("#results a")).to_have_count(4)
     assert on_disk() == given
-    assert (pd.read_csv(folder / "predictions.csv").source == "person").sum() == 45
+    assert (pd.read_csv(folder / "predictions.csv").source == "person").sum() == len(given)
     assert Classifier.load(folder / "model").classes == names
 
     fsl("init", project := tmp_path / "project")
     brief = [
         "tune.trials=0",
-        "train.epochs=1",
-        "train.episodes=40",
+        "train.epochs=2",
+        "augment.views=0",
         "fid.images=0",
     ]
     done = fsl(
