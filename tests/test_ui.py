@@ -7,6 +7,7 @@ import socket
 
 import requests
 from playwright.sync_api import expect
+from requests.adapters import HTTPAdapter, Retry
 
 from tests.helpers import (
     CLASSES,
@@ -30,8 +31,23 @@ def test_runs_from_the_browser_and_from_a_schedule(project, page, tmp_path):
     mlflow, prefect = (f"http://127.0.0.1:{port}" for port in ports)
     page.set_default_timeout(90_000)
 
+    # Prefect answers 503 while its SQLite file is locked, and its own client then asks again.
+    api, again = (
+        requests.Session(),
+        Retry(6, status_forcelist=[503], allowed_methods=None, backoff_factor=0.3),
+    )
+    api.mount("http://", HTTPAdapter(max_retries=again))
+    api.headers["Connection"] = "close"
+
+    def quick_run(deployment):
+        page.goto(f"{prefect}/deployments/deployment/{deployment}")
+        page.get_by_role("button", name=re.compile("^Run")).first.click()
+        with page.expect_response("**/create_flow_run") as created:
+            page.get_by_text("Quick run").click()
+        return created.value.status != 503 and created.value.json()["id"]
+
     def ask(path, **body):
-        reply = requests.post(f"{prefect}/api/{path}", json=body, timeout=60)
+        reply = api.post(f"{prefect}/api/{path}", json=body, timeout=60)
         reply.raise_for_status()
         return reply.json()
 
@@ -63,11 +79,7 @@ def test_runs_from_the_browser_and_from_a_schedule(project, page, tmp_path):
         wait_until(lambda: state(cancelled) == "CANCELLED", pause=1)
         assert not any("dvc" in command for command in processes_in(project))
 
-        page.goto(f"{prefect}/deployments/deployment/{retrain['id']}")
-        page.get_by_role("button", name=re.compile("^Run")).first.click()
-        with page.expect_response("**/create_flow_run") as created:
-            page.get_by_text("Quick run").click()
-        run = created.value.json()["id"]
+        run = wait_until(lambda: quick_run(retrain["id"]))
         page.goto("about:blank")
         assert wait_until(lambda: {state(run)} & {"COMPLETED", "FAILED", "CRASHED"}, 300, 1) == {
             "COMPLETED"
