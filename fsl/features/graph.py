@@ -16,6 +16,7 @@ SMALLEST_SURVEY = 30  # Fewer photos than this have no neighbourhoods to learn f
 # These were chosen on development photos: see docs/results.md.
 NEIGHBOURS = 10  # 5 and 20 were no better.
 HOPS = 4  # Of 2 to 8, more helped with one label a class, but blurred rare classes.
+LOOK_ALIKE = 0.7  # Points with a higher cosine than this count as frames of one scene.
 OWN_WEIGHT = 1.0  # With half the weight for a sample's own point, more damage was invented.
 
 

@@ -8,13 +8,12 @@ import numpy as np
 from fsl.core.tensor_file import Arrays
 from fsl.core.vectors import normalize
 from fsl.encoders.features import Features
-from fsl.features.graph import HOPS, diffuse, place
+from fsl.features.graph import HOPS, LOOK_ALIKE, diffuse, place
 from fsl.features.space import Space
 
 SMALLEST_SURVEY = 100  # Among fewer distinct photos, a crowd would be half a dozen. It is untuned.
 # The rest were chosen by small grids on development photos: AIDER and CDD less a class, against
 # AIDER, Harvey, xBD, CDD and CIFAR with none missing.
-LOOK_ALIKE = 0.7  # Photos with a higher cosine than this count as one.
 OWN_WEIGHT = 0.25
 CROWD_SHARE = 0.07  # A missing class is found best when it is at least this share of the survey.
 DENSITY_WEIGHT = 1.5

@@ -68,12 +68,8 @@ class Novelty:
         survey: tuple[Features, np.ndarray] | None = None,
     ) -> Self:
         """`survey` holds a survey's features, and the class that the head gives each."""
-        seen, classes, crowds, members = (
-            labelled.vectors,
-            labels,
-            None,
-            signatures(labelled.vectors),
-        )
+        seen, classes, crowds = labelled.vectors, labels, None
+        members = signatures(seen)
         if survey:
             features, predicted = survey
             members = np.union1d(members, signatures(features.vectors))

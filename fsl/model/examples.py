@@ -58,10 +58,8 @@ class Examples:
         names = spellings(self.labels.tolist(), older.labels.tolist())
         labels = np.append(older.labels[kept], [names[label] for label in self.labels])
         features = Features.concatenate([older.features[kept], self.features])
-        ids, hashes = (
-            np.append(older.ids[kept], self.ids),
-            np.vstack([older.hashes[kept], self.hashes]),
-        )
+        ids = np.append(older.ids[kept], self.ids)
+        hashes = np.vstack([older.hashes[kept], self.hashes])
         return replace(self, features=features, labels=labels, ids=ids, hashes=hashes)
 
     def counts(self) -> dict[str, int]:

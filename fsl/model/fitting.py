@@ -45,10 +45,8 @@ def flaws(examples: Examples, survey: SurveyGraph | None) -> tuple[str, ...]:
     points = survey.place(vectors) if survey else vectors
     found = {"guessing": is_no_better_than_guessing(points, labels)}
     # Labels from the survey itself cannot be foreign to it, however few of its kinds they cover.
-    if (
-        survey
-        and np.isin(signatures(vectors), signatures(survey.features.vectors)).sum() < OWN_LABELS
-    ):
+    own = np.isin(signatures(vectors), signatures(survey.features.vectors)).sum() if survey else 0
+    if survey and own < OWN_LABELS:
         call = Moments.of(survey.features.vectors)
         found["foreign labels"] = is_shifted(call, vectors, len(classes))
     return tuple(key for key, holds in found.items() if holds)

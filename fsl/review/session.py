@@ -31,13 +31,10 @@ class ConflictError(InputError):
 
 class Session:
     def __init__(self, survey: Survey) -> None:
-        self.engine = survey.engine
-        assert self.engine.store.folder
-        self.survey, self.refitter = survey, Refitter(survey)
-        self.folder, self.label_file = (
-            self.engine.store.folder.path,
-            self.engine.store.folder.label_file,
-        )
+        self.survey, self.engine, self.refitter = survey, survey.engine, Refitter(survey)
+        folder = self.engine.store.folder
+        assert folder
+        self.folder, self.label_file = folder.path, folder.label_file
         self._exporting = threading.Lock()
 
     def answer(

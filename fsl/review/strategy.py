@@ -3,13 +3,12 @@
 import numpy as np
 
 from fsl.core.neighbours import nearest
-from fsl.features.graph import SurveyGraph
+from fsl.features.graph import LOOK_ALIKE, SurveyGraph
 
 # These were chosen on the survey test's development draws: see docs/results.md.
 WIDE, MIDDLE, NARROW = 60, 30, 15  # These are the neighbourhoods of the three kinds of turn.
 OPENING_TURNS = 10
 EXPLORE_EVERY = 7
-LOOK_ALIKE = 0.7  # Photos with a higher cosine than this count as frames of one scene.
 
 
 class QueryStrategy:
@@ -48,10 +47,8 @@ class QueryStrategy:
             elif turn < OPENING_TURNS or uncertainty is None:
                 gains = self._uncovered(cover, WIDE)
             else:
-                around = (self.cosines[:, :MIDDLE] ** 2 * uncertainty[self.near[:, :MIDDLE]]).mean(
-                    1
-                )
-                gains = uncertainty * (0.1 + around) * np.sqrt((1 - cover).clip(0))
+                nearby = self.cosines[:, :MIDDLE] ** 2 * uncertainty[self.near[:, :MIDDLE]]
+                gains = uncertainty * (0.1 + nearby.mean(1)) * np.sqrt((1 - cover).clip(0))
             row = int(np.where(offered, gains, -1).argmax())
             chosen.append(row)
             offered[row] = False
