@@ -8,7 +8,7 @@ stages:
   download:
     desc: Fetch or generate the named data set, as class folders.
     cmd: python -m pipelines.stages download
-    params: [data.name, data.source, data.per_class]
+    params: [data.name, data.source, data.source_listing, data.per_class]
     outs: [build/download: {cache: false}]
     deps: ["${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/stages/download.py"]
 
@@ -16,7 +16,8 @@ stages:
     desc: Deal photos into train, val and test, keeping look-alikes together.
     cmd: python -m pipelines.stages split
     params: [data.name, split]
-    outs: [build/manifest.csv, .fsl/ledger.json: {persist: true}, reports/split.json: {cache: false}]
+    outs: [build/manifest.csv, build/spare.csv, .fsl/ledger.json: {persist: true},
+           reports/split.json: {cache: false}]
     deps: ["${data.images}",
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/stages/split.py"]
 
@@ -33,13 +34,14 @@ stages:
     cmd: python -m pipelines.stages embed
     params: [encoder, method.name, method.dbrn.support_scales]
     outs: [build/arrays: {cache: false}]
-    deps: [build/manifest.csv, build/augment.json,
+    deps: [build/manifest.csv, reports/split.json, build/augment.json,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/stages/embed.py"]
 
   pretrain:
     desc: Train a ResNet-12 as a plain classifier, if pretrain.epochs asks for it.
     cmd: python -m pipelines.stages pretrain
-    params: [encoder, pretrain, train.validation_episodes, train.ways]
+    params: [encoder, pretrain, method.attbhfa.similarity, method.attbhfa.temperature,
+             train.validation_episodes, train.ways]
     outs: [build/pretrained.safetensors]
     deps: [build/arrays, build/augment.json,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/experiments",
@@ -55,22 +57,23 @@ stages:
            "${code}/pipelines/registry", "${code}/pipelines/stages/tune.py"]
 
   train:
-    desc: Train on episodes, keep the best epoch on validation, and fit the model.
+    desc: Train on episodes, score the method beside the linear head, and fit the better.
     cmd: python -m pipelines.stages train
-    params: [encoder, method, train]
-    outs: [build/model, reports/training.json: {cache: false}]
+    params: [encoder, method, train, select, data.unlabelled, data.unlabelled_listing]
+    outs: [build/model, build/trained, reports/training.json: {cache: false},
+           reports/selection.json: {cache: false}]
     deps: [build/manifest.csv, build/arrays, build/augment.json, build/pretrained.safetensors,
-           build/best.yaml,
+           build/best.yaml, build/spare.csv,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/experiments",
            "${code}/pipelines/stages/train.py"]
 
   evaluate:
-    desc: Score fixed test episodes, and the whole test part.
+    desc: Score the method on fixed test episodes, and the model on photos that it did not learn.
     cmd: python -m pipelines.stages evaluate
     params: [evaluate]
     metrics: [reports/metrics.json: {cache: false}]
     outs: [reports/confusion.json: {cache: false}, reports/classes.json: {cache: false}]
-    deps: [build/arrays, build/model,
+    deps: [build/manifest.csv, build/arrays, build/model, build/trained,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/stages/evaluate.py"]
 
   fid:
@@ -79,7 +82,7 @@ stages:
     params: [fid]
     metrics: [reports/fid.json: {cache: false}]
     outs: [reports/reconstructions.jpg]
-    deps: [build/arrays, build/model,
+    deps: [build/arrays, build/trained,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/stages/fid.py"]
 
   explain:
@@ -95,7 +98,7 @@ stages:
     params: [data.name, split.by]
     outs: [build/registration.json: {cache: false}]
     deps: [build/model, build/manifest.csv, build/best.yaml, reports/training.json,
-           reports/metrics.json, reports/fid.json,
+           reports/metrics.json, reports/fid.json, build/trained, reports/selection.json,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/registry",
            "${code}/pipelines/stages/register.py"]
 
@@ -107,6 +110,7 @@ stages:
     deps: [build/registration.json, build/best.yaml, reports/split.json, reports/augmentations.jpg,
            reports/trials.json, reports/training.json, reports/metrics.json, reports/confusion.json,
            reports/fid.json, reports/reconstructions.jpg, reports/gradcam.jpg,
+           reports/selection.json,
            "${code}/fsl", "${code}/pipelines/project", "${code}/pipelines/experiments",
            "${code}/pipelines/stages/report.py"]
 

@@ -7,7 +7,10 @@ data:
   name: demo                    # demo (synthetic), own, or a data set: see `fsl run --help`.
   images: build/download        # `data` for your own photos; `build/download` for all others.
   source: null                  # A local folder or archive to use in place of the download.
+  source_listing: null          # Set by `fsl run`: it changes when the source's files do.
   per_class: 0                  # Take only this many photos of each class. 0 takes all.
+  unlabelled: []                # The survey to learn from too: see `fsl run --unlabelled`.
+  unlabelled_listing: null      # Set by `fsl run`: it changes when the survey's files do.
 
 split:
   by: photo                     # photo: the same classes in every part. class: novel test classes.
@@ -16,6 +19,7 @@ split:
 
 augment:                        # The chance of each change to a training photo.
   center_crop: 0.5
+  random_crop: 0.0              # To between a third and all of the area. Not in the paper.
   shift: 0.0                    # By up to an eighth of the side. Not in the paper.
   horizontal_flip: 0.5
   vertical_flip: 0.5
@@ -58,6 +62,8 @@ pretrain:                       # resnet12 only: train it as a plain classifier 
   learning_rate: 0.2
   weight_decay: 0.001
   label_smoothing: 0.1
+  rotation_weight: 0.0          # Above 0, it also learns to tell how a photo was turned.
+  similarity_weight: 0.0        # Above 0, it is also trained on method.attbhfa.similarity.
   reduced_share: 0.6            # This share of the epochs runs at three quarters of the size.
   compile: false                # torch.compile, which can pay on long runs.
   seed: 0
@@ -80,6 +86,10 @@ train:
   validation_episodes: 300
   seed: 0
 
+select:                         # Which model is registered, where the classes are the same in every part.
+  linear: true                  # Score the head of `fsl fit` beside the method, and take the better.
+  cross_validate_below: 400     # An archive of fewer photos is cross-validated, and learned whole.
+
 evaluate:
   ways: 5
   shots: [1, 5]
@@ -93,6 +103,9 @@ fid:
 
 gate:
   recall_margin: 5.0            # Points of recall that a new champion may lose in any one class.
+
+prune:
+  keep_versions: 3              # The newest are kept, as are aliases and former champions.
 
 schedules:                      # For `fsl ui`. Cron lines; null runs only when asked.
   retrain: 0 2 * * *

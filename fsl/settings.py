@@ -37,6 +37,7 @@ class SplitSettings(Settings):
 
 class AugmentSettings(Settings):
     center_crop: Probability = 0.5
+    random_crop: Probability = 0.0
     shift: Probability = 0.0
     horizontal_flip: Probability = 0.5
     vertical_flip: Probability = 0.5
@@ -100,6 +101,10 @@ class MethodSettings(Settings):
     attbhfa: AttbhfaSettings = AttbhfaSettings()
     dbrn: DbrnSettings = DbrnSettings()
 
+    def without_decoder(self) -> Self:
+        options = self.attbhfa.model_copy(update={"reconstruction_weight": 0.0})
+        return self.model_copy(update={"attbhfa": options})
+
     @property
     def support_scales(self) -> tuple[float, ...]:
         """The input sizes, as ratios, over which a labelled photo's features are averaged."""
@@ -112,6 +117,8 @@ class PretrainSettings(Settings):
     learning_rate: Positive = 0.2
     weight_decay: Weight = 0.001
     label_smoothing: Probability = 0.1
+    rotation_weight: Weight = 0.0
+    similarity_weight: Weight = 0.0
     reduced_share: Probability = 0.6
     compile: bool = False
     seed: Count = 0

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import socket
@@ -54,6 +55,16 @@ def call(name, *arguments, cwd=None, env=None, fails=False, prefix=()):
 
 def fsl(*arguments, **options):
     return call("fsl", *arguments, **options)
+
+
+def read(project, name):
+    return json.loads((project / name).read_text())
+
+
+def files(folder):
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
 
 
 def commit_all(project):

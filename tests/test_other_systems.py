@@ -18,7 +18,6 @@ from fsl.networks import devices
 from fsl.review.server import create_app
 from fsl.review.session import Session
 from fsl.training import loop, ranks
-from fsl.training.autoencoder import AveragePool
 from pipelines.project.processes import supervised
 
 
@@ -69,9 +68,3 @@ def test_nothing_is_channels_last_on_mps(monkeypatch):
     layer = nn.Conv2d(3, 4, 3).to(memory_format=torch.channels_last)
     planes = devices.as_planes(torch.zeros(2, 8, 8, 3))
     assert devices.moved(layer, torch.device("cpu"))(planes).is_contiguous()
-
-
-@pytest.mark.parametrize("side", [3, 4, 10, 16])
-def test_pooling_without_sizes_that_divide(side):
-    maps = torch.randn(2, 3, side, side, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(AveragePool(4)(maps), nn.AdaptiveAvgPool2d(4)(maps))

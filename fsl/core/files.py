@@ -27,6 +27,12 @@ def cache_folder() -> Path:
     return folder
 
 
+def note_use(file: Path) -> None:
+    """A cached file's time is that of its last use, by which `fsl prune` tells what is old."""
+    with suppress(OSError):
+        os.utime(file)
+
+
 def digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from fsl.settings import AugmentSettings
 
+CROP_AREA = (0.35, 1.0)  # A smaller share of a photo would often miss the disaster in it.
+
 
 class Augmenter:
     """Changes a square uint8 picture at random. The result depends on the seed alone."""
@@ -20,6 +22,7 @@ class Augmenter:
         ]
         steps = [
             albumentations.Sequential(zoom, p=settings.center_crop),
+            albumentations.RandomResizedCrop((side, side), CROP_AREA, p=settings.random_crop),
             albumentations.Sequential(shift, p=settings.shift),
             albumentations.HorizontalFlip(p=settings.horizontal_flip),
             albumentations.VerticalFlip(p=settings.vertical_flip),

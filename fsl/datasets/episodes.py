@@ -15,6 +15,10 @@ class Episodes:
     query: np.ndarray  # [E, Q] rows
     query_labels: np.ndarray  # [Q]
 
+    def classes(self, labels: np.ndarray) -> np.ndarray:
+        """[E, ways]: what each episode's classes are called, from the photos' labels."""
+        return labels[self.support[:, np.unique(self.support_labels, return_index=True)[1]]]
+
 
 class EpisodeSampler:
     """Draws episodes from photos with the given labels; no photo appears twice in one."""

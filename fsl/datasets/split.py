@@ -1,20 +1,21 @@
 """Dividing photos into train, val and test parts, such that no picture is in two of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from fsl.core.errors import InputError
 from fsl.core.files import fingerprint
+from fsl.datasets.buffers import buffer_rows, linked_groups
 from fsl.labels.label import PARTS, LabelledSample
+from fsl.labels.origins import GROUP
 from fsl.settings import SplitSettings
 
 FEWEST = 2  # An episode needs this many photos of a class, and this many classes, in each part.
 KEY_LENGTH = 16  # Ledgers of format 1 hold this much of a file's checksum.
+NO_PAIRS = np.empty((0, 2), int)
 
 Ledger = dict[str, str]  # It holds the part of every sample's id, and of every "class <name>".
 
@@ -26,6 +27,8 @@ class Split:
     ledger: Ledger
     parts: dict[int, str] = field(default_factory=dict)
     left_out: dict[int, str] = field(default_factory=dict)
+    spare: list[int] = field(default_factory=list)  # These are sound, but lie between two parts.
+    groups: list[list[int]] = field(default_factory=list)  # They hold the rows that have a part.
 
 
 def split_photos(
@@ -34,9 +37,13 @@ def split_photos(
     settings: SplitSettings,
     ledger: Ledger,
     standard: Mapping[str, str] | None = None,
+    overlaps: np.ndarray = NO_PAIRS,
 ) -> Split:
-    """Assign the photos that `ledger` does not know. `standard` gives classes their parts."""
-    return _Splitter(photos, look_alikes, settings, ledger, standard or {}).run()
+    """Assign the photos that `ledger` does not know.
+
+    `standard` gives classes their parts, and `overlaps` pairs the photos of the same ground.
+    """
+    return _Splitter(photos, look_alikes, settings, ledger, standard or {}).run(overlaps)
 
 
 def count_photos(
@@ -49,21 +56,23 @@ def count_photos(
     return counts
 
 
-def check_counts(counts: dict[str, dict[str, int]], by: str) -> None:
+def shortage(counts: dict[str, dict[str, int]], by: str) -> str:
+    """Why some part cannot give episodes, if that is so."""
     for label, parts in counts.items():
         needed = [count for count in parts.values() if count or by == "photo"]
         if needed and min(needed) < FEWEST:
             have = ", ".join(f"{count} {part}" for part, count in parts.items())
-            raise InputError(
+            return (
                 f"The class {label!r} has too few distinct photos: {have}. Each part needs "
                 f"{FEWEST}, so a class needs at least {3 * FEWEST}. Add some, or remove the class."
             )
     for part in PARTS:
         if len(present := [label for label in counts if counts[label][part]]) < FEWEST:
-            raise InputError(
+            return (
                 f"The {part} part has {len(present)} class(es), {present}, and needs {FEWEST}. "
                 "Add a class; a split by class needs at least four."
             )
+    return ""
 
 
 class _Splitter:
@@ -83,7 +92,7 @@ class _Splitter:
             if checksum in ledger:
                 self.split.ledger.setdefault(key, ledger[checksum])
         pairs, same = look_alikes
-        groups = [photo.sample.group for photo in photos]
+        groups = [photo.note(GROUP) or photo.sample.group for photo in photos]
         self.near = np.vstack([pairs, _pairs_of_equals(groups)])
         self.same = np.vstack([pairs[same], _pairs_of_equals(self.keys)])
         by_class = settings.by == "class"
@@ -98,20 +107,25 @@ class _Splitter:
             for photo, part in zip(photos, self.given, strict=True)
         ]
 
-    def run(self) -> Split:
+    def run(self, overlaps: np.ndarray) -> Split:
         self._drop_copies()
         parts, ledger = self.split.parts, self.split.ledger
         rows = [row for row in range(len(self.photos)) if row not in self.split.left_out]
         settled = {row for row in rows if ledger.get(self.keys[row]) in self.choices[row]}
         parts |= {row: ledger[self.keys[row]] for row in settled}
         parts |= {row: self.choices[row][0] for row in rows if len(self.choices[row]) == 1}
-        for group in self._groups(self.near, settled):
+        near = np.vstack([self.near, overlaps])
+        if len(overlaps):
+            between = buffer_rows(near, rows, parts, self.settings.ratio)
+            self._set_aside(between, "it shows the same ground as photos in another part")
+        for group in linked_groups(near, settled - set(self.split.left_out)):
             self._keep_one_part(group, set())
-        groups = self._groups(self.near, set(rows) - set(self.split.left_out))
+        groups = linked_groups(near, set(rows) - set(self.split.left_out))
         self._assign_photos(groups)
         for group in groups:
             self._keep_one_part(group, settled)
         ledger |= {self.keys[row]: parts[row] for row in parts if len(self.choices[row]) > 1}
+        self.split.groups = linked_groups(near, parts)
         return self.split
 
     def _assign_classes(self, standard: Mapping[str, str]) -> dict[str, str]:
@@ -133,7 +147,7 @@ class _Splitter:
 
     def _drop_copies(self) -> None:
         """Of one picture's copies, keep one file in one part, if they agree on its label."""
-        for group in self._groups(self.same, range(len(self.photos))):
+        for group in linked_groups(self.same, range(len(self.photos))):
             group.sort(key=lambda row: ("", *PARTS).index(self.given[row]), reverse=True)
             first = group[0]
             rivals = group
@@ -175,7 +189,7 @@ class _Splitter:
         held = {parts[row] for row in group if row in settled}
         held = held or {max((parts[row] for row in group), key=PARTS.index)}
         strays = [row for row in group if row not in settled and {parts[row]} != held]
-        self._leave_out(strays, f"nearly the same as a photo in {' and '.join(sorted(held))}")
+        self._set_aside(strays, f"nearly the same as a photo in {' and '.join(sorted(held))}")
 
     def _most_underfilled(self, counts: Counter[str], choices: Sequence[str], size: int) -> str:
         if size <= FEWEST and counts[emptiest := min(choices, key=counts.__getitem__)] < FEWEST:
@@ -184,16 +198,9 @@ class _Splitter:
         each = (sum(counts[part] for part in choices) + size) / sum(shares.values())
         return max(choices, key=lambda part: shares[part] * each - counts[part])
 
-    def _groups(self, pairs: np.ndarray, rows: Iterable[int]) -> list[list[int]]:
-        """The rows, gathered where a chain of pairs among them links them."""
-        members = np.array(sorted(rows), int)
-        first, second = pairs[np.isin(pairs, members).all(1)].T
-        graph = coo_array((np.ones(len(first)), (first, second)), (len(self.photos),) * 2)
-        components = connected_components(graph, directed=False)[1]
-        groups = defaultdict(list)
-        for row in members.tolist():
-            groups[components[row]].append(row)
-        return list(groups.values())
+    def _set_aside(self, rows: list[int], reason: str) -> None:
+        self._leave_out(rows, reason)
+        self.split.spare += rows
 
     def _leave_out(self, rows: list[int], reason: str) -> None:
         for row in rows:

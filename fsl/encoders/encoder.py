@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fsl.core.errors import InputError
-from fsl.core.files import cache_folder, fingerprint, replacing
+from fsl.core.files import cache_folder, fingerprint, note_use, replacing
 from fsl.core.progress import say
 from fsl.core.tensor_file import Arrays, DamagedError, checksum, read_tensors, write_tensors
 from fsl.encoders import build_backbone
@@ -59,6 +59,7 @@ class Encoder:
             raise InputError(f"{settings.name} has no weights until trained. Use `--from MODEL`.")
         name = fingerprint(_shape(settings), settings.precision)
         file = cache_folder() / f"encoder-{name}.safetensors"
+        note_use(file)
         with suppress(OSError, DamagedError):
             return cls.load(settings, file)
         say(f"Preparing {settings.name} at {settings.side} px. This happens once.")

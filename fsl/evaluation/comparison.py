@@ -1,80 +1,65 @@
-"""Whether one model may replace another."""
+"""Whether the evidence lets one model replace another."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
-import torch
 
-from fsl.core.errors import InputError
-from fsl.encoders.features import Features
-from fsl.features.encode import Encode
-from fsl.features.stream import process_labelled
-from fsl.labels.label import LabelledSample
-from fsl.model.classifier import Classifier
-from fsl.model.trained import Fitted
-from fsl.settings import EvaluateSettings
-from fsl.training.accuracy import draw_episodes, predict
+from fsl.core.intervals import Z
+from fsl.evaluation.paired import Paired
 
 CLEAR_LEAD = 10.0  # A first model must be this many points above chance to be of any use.
-EPISODES = EvaluateSettings(episodes=500)
-
-Recalls = dict[str, float]
+# A model must be this likely to be no worse than the champion, to within a tolerance in points of
+# macro F1. They were set so that one photo's lead among thirty settles nothing.
+CONFIDENCE, TOLERANCE = 0.85, 1.0
+CLASS_CONFIDENCE = 0.975  # It is stricter, because every class is one more chance of a fluke.
 
 
 @dataclass(frozen=True)
 class Verdict:
-    promote: bool
+    outcome: Literal["promoted", "refused", "held"]
     reason: str
+    more_photos: int = 0  # About so many more would settle it.
 
 
-def recalls(model: Classifier, photos: list[LabelledSample], *, refit: bool) -> Recalls:
-    """Per cent for each class. With `refit`, over episodes that depend on the photos alone."""
-    results = process_labelled(photos, Encode(model.encoder), "Validating")
-    records = [result.record for _, result in results]
-    if not all(records):
-        raise InputError("A validation photo changed after the split. Run again.")
-    features = Features.stack(records, model.encoder.blocks)
-    labels = np.array([photo.label for photo in photos])
-    if refit:
-        labels, right = _on_episodes(model, features, labels)
-    else:
-        predicted = model.probabilities(features).argmax(1)
-        right = np.array(model.classes)[predicted] == labels
-    return {str(name): 100 * float(right[labels == name].mean()) for name in np.unique(labels)}
+def against_chance(scores: Paired, ways: int) -> Verdict:
+    """Of the first model, by its mean recall."""
+    chance, score, sizes = 100 / ways, scores.recall[0].mean(), scores.photos.clip(1)
+    reach = Z * math.sqrt(chance * (100 - chance) * (1 / sizes).sum()) / len(sizes)
+    reason = (
+        f"mean recall {score:.1f} on {sizes.sum():,} photos; "
+        f"beating chance clearly takes {chance + max(CLEAR_LEAD, reach):.1f}"
+    )
+    if score < chance + CLEAR_LEAD:
+        return Verdict("refused", reason)
+    if score < chance + reach:
+        return Verdict("held", reason, _more(sizes.sum(), reach / (score - chance)))
+    return Verdict("promoted", reason)
 
 
-def against_chance(challenger: Recalls, photos: list[LabelledSample], ways: int) -> Verdict:
-    sizes = Counter(photo.label for photo in photos).values()
-    chance, score = 100 / ways, fmean(challenger.values())
-    error = math.sqrt(chance * (100 - chance) * sum(1 / size for size in sizes)) / len(sizes)
-    needed = chance + max(CLEAR_LEAD, 1.96 * error)
-    figures = f"mean recall {score:.1f}; beating chance clearly takes {needed:.1f}"
-    return Verdict(score >= needed, figures)
+def against_champion(scores: Paired, margin: float) -> Verdict:
+    """The champion is the second model. `margin` is the recall that any one class may lose."""
+    (ours, theirs), (low, high), photos = scores.macro_f1, scores.interval, scores.photos.sum()
+    reason = (
+        f"macro F1 {ours:.1f} against the champion's {theirs:.1f} on {photos:,} photos, a change "
+        f"of {scores.difference:+.1f} (95% interval {low:+.1f} to {high:+.1f})"
+    )
+    if (scores.draws < 0).mean() >= CONFIDENCE:
+        return Verdict("refused", reason)
+    falls = (scores.recall_draws < -margin).mean(0)
+    if falls.max() >= CLASS_CONFIDENCE:
+        after, before = scores.recall[:, worst := falls.argmax()]
+        fall = f"recall of {scores.classes[worst]} falls from {before:.1f} to {after:.1f}"
+        return Verdict("refused", f"{reason}, but {fall}")
+    if scores.difference >= 0 and (scores.draws > -TOLERANCE).mean() >= CONFIDENCE:
+        return Verdict("promoted", reason)
+    lead = max(scores.difference + TOLERANCE, -scores.difference, TOLERANCE)
+    reach = NormalDist().inv_cdf(CONFIDENCE) * float(np.std(scores.draws))
+    return Verdict("held", reason, _more(photos, reach / lead))
 
 
-def against_champion(challenger: Recalls, champion: Recalls, margin: float) -> Verdict:
-    score, standing = fmean(challenger.values()), fmean(champion.values())
-    figures = f"mean recall {score:.1f} against the champion's {standing:.1f}"
-    if score < standing - 1e-9:
-        return Verdict(False, figures)
-    worst = min(challenger, key=lambda name: challenger[name] - champion[name])
-    if champion[worst] - challenger[worst] > margin + 1e-9:
-        fall = f"from {champion[worst]:.1f} to {challenger[worst]:.1f}"
-        return Verdict(False, f"{figures}, but recall of {worst} falls {fall}")
-    return Verdict(True, figures)
-
-
-@torch.no_grad()
-def _on_episodes(
-    model: Classifier, features: Features, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's class, and whether it was found."""
-    method = Fitted.within(model).network.method.cpu()
-    inputs = torch.tensor(features.vectors if method.takes_vectors else features.tokens)
-    pool = torch.cat([method.embed(batch.float()) for batch in inputs.split(1024)])
-    drawn = draw_episodes(labels, EPISODES).values()
-    right = [predict(method, pool, pool, episodes) == episodes.query_labels for episodes in drawn]
-    return np.hstack([labels[episodes.query] for episodes in drawn]), np.hstack(right)
+def _more(photos: int, ratio: float) -> int:
+    """So that an interval becomes `ratio` times as narrow; in tens, as it is only an estimate."""
+    return 10 * max(1, math.ceil(photos * (ratio**2 - 1) / 10))

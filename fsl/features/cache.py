@@ -3,12 +3,14 @@
 import sqlite3
 import threading
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load, save
 
-from fsl.core.files import cache_folder
+from fsl.core.files import cache_folder, note_use
 from fsl.core.progress import say
 
 Record = dict[str, np.ndarray]
@@ -20,8 +22,8 @@ TABLE = "CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, crc INTEGER, 
 class Cache:
     """One kind of record, in a database of its own that threads and processes can share."""
 
-    def __init__(self, kind: str) -> None:
-        self._file = cache_folder() / f"{kind}.sqlite"
+    def __init__(self, kind: str, folder: Path | None = None) -> None:
+        self._file = (folder or cache_folder()) / f"{kind}.sqlite"
         self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
         self._given_up = self._restarted = False
@@ -36,6 +38,18 @@ class Cache:
         self._execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?)", key, zlib.crc32(data), data
         )
+
+    def sizes(self) -> dict[str, int]:
+        """Each key's record, in bytes."""
+        with suppress(sqlite3.Error):
+            return dict(self._connection().execute("SELECT key, length(record) FROM records"))
+        return {}
+
+    def remove(self, keys: Iterable[str]) -> None:
+        """The file shrinks, unless another process is using it."""
+        for key in keys:
+            self._execute("DELETE FROM records WHERE key = ?", key)
+        self._execute("VACUUM")
 
     def close(self) -> None:
         if self._database:
@@ -59,6 +73,7 @@ class Cache:
             )
             for statement in ("PRAGMA journal_mode = WAL", "PRAGMA synchronous = NORMAL", TABLE):
                 self._database.execute(statement)
+            note_use(self._file)
         return self._database
 
     def _recover(self, error: sqlite3.Error) -> None:

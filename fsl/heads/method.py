@@ -47,6 +47,7 @@ class MethodHead(Head):
         survey: SurveyGraph | None = None,
         *,
         calibrate: bool = True,
+        settings: MethodSettings | None = None,
     ) -> Self:
         """The papers' methods have no use for a survey."""
         from fsl.training.on_labels import train_on_labels
@@ -56,19 +57,31 @@ class MethodHead(Head):
                 f"{cls.title} needs tokens, which the model to start from did not keep. "
                 "Use the linear head, or drop that model's examples with --replace."
             )
-        tokens = torch.tensor(labelled.tokens).float()
-        grid = math.isqrt(tokens.shape[1] - 1)
-        method = train_on_labels(cls.method_name, labelled.tokens, labels, grid).cpu()
-        with torch.no_grad():
-            head = cls(method, method.fit(method.embed(tokens)[None], torch.tensor(labels)))
+        grid = math.isqrt(labelled.tokens.shape[1] - 1)
+        settings = settings or MethodSettings(name=cls.method_name)
+        method = train_on_labels(settings, labelled.tokens, labels, grid).cpu()
+        head = cls(method, {}).refitted(labelled, labels)
         if calibrate:
-            fit, folds = partial(cls.fit, calibrate=False), stratified_folds(labels)
+            fit, folds = (
+                partial(cls.fit, calibrate=False, settings=settings),
+                stratified_folds(labels),
+            )
             scores = [fit(labelled[~held], labels[~held]).logits(labelled[held]) for held in folds]
             if folds:
                 head.calibrate(np.vstack(scores), np.concatenate([labels[held] for held in folds]))
             else:
                 head.inverse_temperature = _prior(head.logits(labelled))
         return head
+
+    @torch.no_grad()
+    def refitted(self, labelled: Features, labels: np.ndarray) -> Self:
+        """With the same weights. Prototypes that span several input sizes cannot be made again."""
+        if self.method.settings.support_scales != (1.0,):
+            return self
+        batches = torch.tensor(labelled.tokens).split(1024)
+        support = torch.cat([self.method.embed(batch.float()) for batch in batches])
+        state = self.method.fit(support[None], torch.tensor(labels))
+        return type(self)(self.method, state, self.inverse_temperature)
 
     def calibrate(self, logits: np.ndarray, labels: np.ndarray) -> None:
         """On the method's own logits for photos that it was not fitted to."""
@@ -110,11 +123,14 @@ class MethodHead(Head):
     @classmethod
     def unpack(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         settings, space = MethodSettings(**config["method"]), FeatureSpace(**config["space"])
+        # Earlier models hold a decoder of single vectors, on which no prediction depends.
+        if former := [key for key in arrays if key.startswith("method.decoder.")]:
+            settings = settings.without_decoder()
         method = INDUCTIVE[cls.method_name](settings, space)
         groups: dict[str, State] = {"method": {}, "state": {}}
-        for key, array in arrays.items():
+        for key in arrays.keys() - former:
             group, _, name = key.partition(".")
-            groups[group][name] = torch.tensor(array)
+            groups[group][name] = torch.tensor(arrays[key])
         method.load_state_dict(groups["method"])
         return cls(method, groups["state"], config["inverse_temperature"])
 

@@ -3,7 +3,7 @@
 import io
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,7 @@ from fsl.labels.folder_names import folder_name
 from fsl.labels.folders import read_folders
 from fsl.labels.label import LabelledSample
 from fsl.labels.labelled import read_labelled
+from fsl.labels.origins import GROUP, ORIGIN, add_origins
 from fsl.labels.spelling import respelled
 from fsl.sources.listing import walk
 from fsl.sources.litter import is_litter
@@ -23,12 +24,19 @@ from fsl.sources.sample import Sample
 from fsl.sources.source import Picture
 
 
-def import_photos(labelled: list[LabelledSample], archive: Path) -> tuple[int, int]:
+def import_photos(
+    labelled: list[LabelledSample], archive: Path, origins: Mapping[str, str] | None = None
+) -> tuple[int, int]:
     """Copy in what is new, and refile what has a new label. Returns how many of each.
 
     The given files are only read. Within the archive a photo may move, but none is deleted.
+    `origins` says, by id, how the photos of a review came to be labelled.
     """
     archive.mkdir(parents=True, exist_ok=True)
+    labelled = [
+        one._replace(notes=()).noted(ORIGIN, (origins or {}).get(one.sample.id, ""))
+        for one in labelled
+    ]
     with TemporaryDirectory() as scratch:
         return _import_files(list(_as_files(labelled, Path(scratch))), archive)
 
@@ -45,8 +53,9 @@ def _as_files(labelled: list[LabelledSample], scratch: Path) -> Iterator[Labelle
         else:
             file = scratch / one.sample.id / f"{one.sample.name}.png"
             file.parent.mkdir(exist_ok=True)
-            Image.open(io.BytesIO(load(Picture(one.sample))[1])).save(file)
-            yield one._replace(sample=Sample(file))
+            sample, data = load(Picture(one.sample))
+            Image.open(io.BytesIO(data)).save(file)
+            yield one.noted(GROUP, sample.group)._replace(sample=Sample(file))
 
 
 def _import_files(labelled: list[LabelledSample], archive: Path) -> tuple[int, int]:
@@ -67,6 +76,8 @@ def _import_files(labelled: list[LabelledSample], archive: Path) -> tuple[int, i
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
 
+    notes = {key: {k: v for k, v in copies[0].notes if v} for key, copies in wanted.items()}
+    add_origins(archive, {key: note for key, note in notes.items() if note})
     for key, copies in wanted.items():
         # One photo under two labels is kept under both, so that the split can report it.
         by_label = {one.label: one for one in copies}

@@ -24,6 +24,12 @@ class LabelledSample(NamedTuple):
     def path(self) -> Path:
         return self.sample.path
 
+    def note(self, name: str) -> str:
+        return dict(self.notes).get(name, "")
+
+    def noted(self, name: str, text: str) -> "LabelledSample":
+        return self._replace(notes=tuple((dict(self.notes) | {name: text}).items()))
+
 
 def one_label_each(labelled: Iterable[LabelledSample]) -> list[LabelledSample]:
     """One of each sample's copies. A sample with several labels is reported and left out."""

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from fsl.core.errors import InputError
 from fsl.encoders.blocks import Blocks
+from fsl.networks.autoencoder import Autoencoder
 from fsl.settings import MethodSettings
 
 State = dict[str, Tensor]
@@ -47,13 +48,14 @@ class Method(nn.Module):
     learned: ClassVar[bool] = False  # It has parts of its own that episodes must train.
     episodic: ClassVar[bool] = True  # Its paper trains the encoder on episodes.
     takes_vectors = False  # It is given the encoder's vectors in place of embedded tokens.
+    autoencoder: Autoencoder | None
     centre: Tensor
     trained: Tensor
 
     def __init__(self, settings: MethodSettings, space: FeatureSpace) -> None:
         super().__init__()
         self.settings, self.space = settings, space
-        self.dimensions = 2 * space.channels
+        self.dimensions, self.autoencoder = 2 * space.channels, None
         self.register_buffer("centre", torch.zeros(self.dimensions))
         self.register_buffer("trained", torch.tensor(not self.learned))
 

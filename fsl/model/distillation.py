@@ -125,9 +125,6 @@ class Distillation(Task):
         ]
         return torch.optim.AdamW(groups, LEARNING_RATE, fused=True)
 
-    def validate(self) -> float:
-        return 0  # All epochs tie, so the last is kept, and the held-back photos choose nothing.
-
 
 def export_edge(teacher: Classifier, photos: Photos, file: Path, epochs: int) -> Distilled:
     paths = list_files(photos)

@@ -5,13 +5,16 @@ import io
 from matplotlib.figure import Figure
 
 from fsl.reports.pages import data_url, templates
-from fsl.reports.results import Results
+from fsl.reports.results import NOT_JUDGED, Results
 
 
 def render_run(results: Results) -> str:
     pictures = {name: data_url(file.read_bytes()) for name, file in results.pictures.items()}
-    pictures["curves"] = data_url(_curves(results.history), "png")
-    return templates.get_template("run.html").render(run=results, pictures=pictures)
+    if results.history:
+        pictures["curves"] = data_url(_curves(results.history), "png")
+    return templates.get_template("run.html").render(
+        run=results, pictures=pictures, not_judged=NOT_JUDGED
+    )
 
 
 def _curves(history: list[dict[str, float]]) -> bytes:

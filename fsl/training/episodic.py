@@ -2,16 +2,19 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fsl.datasets.episodes import EpisodeSampler
 from fsl.methods.base import TrainingEpisode
+from fsl.networks.autoencoder import LEARNING_RATE
 from fsl.networks.devices import resident
 from fsl.settings import TrainSettings
 from fsl.training.few_shot import FewShotTask, TrainingData
-from fsl.training.loop import Batch
+from fsl.training.loop import Batch, Weights
 from fsl.training.mixing import Mix
 from fsl.training.network import Network
+
+DECODER = "autoencoder."  # The names of its weights hold this.
 
 
 class EpisodicTraining(FewShotTask):
@@ -65,12 +68,16 @@ class EpisodicTraining(FewShotTask):
         return network.method.losses(episode)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        rate, backbone = self.settings.learning_rate, self.network.backbone
-        groups = [
-            {"params": self.network.method.parameters(), "lr": rate},
-            {
-                "params": backbone.parameters() if backbone else [],
-                "lr": self.settings.encoder_rate * rate,
-            },
-        ]
+        rate, method = self.settings.learning_rate, self.network.method
+        rates: dict[nn.Module | None, float]
+        rates = {self.network.backbone: self.settings.encoder_rate * rate}
+        rates |= {method.autoencoder: LEARNING_RATE}
+        own = [weight for name, weight in method.named_parameters() if DECODER not in name]
+        groups = [{"params": part.parameters(), "lr": lr} for part, lr in rates.items() if part]
+        groups.append({"params": own, "lr": rate})
         return torch.optim.Adam(groups, fused=True)
+
+    def restore(self, best: Weights) -> None:
+        """Validation says nothing of reconstruction, so the autoencoder keeps its last weights."""
+        last = {name: weight for name, weight in self.state_dict().items() if DECODER in name}
+        super().restore(best | last)

@@ -28,5 +28,7 @@ class FewShotTask(Task):
         self.augmenter = Augmenter(data.augment, data.training.pixels.shape[2])
 
     def validate(self) -> float:
+        if not self.data.episodes:
+            return super().validate()
         self.network.recentre(self.data.training)
         return mean_accuracy(measure(self.network, self.data.validation, self.data.episodes))

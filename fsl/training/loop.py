@@ -22,6 +22,7 @@ from fsl.networks.devices import best_device, half_precision, moved
 from fsl.training import ranks
 
 Batch = dict[str, Tensor]
+Weights = dict[str, Tensor]
 Epoch = dict[str, float]  # It holds the number, the mean losses and the `validation` score.
 WARM_UP = 0.05  # This share of the steps is customary, and was not tuned.
 MOST_WORKERS = 12  # Each holds two batches ahead. The number was not tuned.
@@ -48,8 +49,12 @@ class Task(nn.Module):
         raise NotImplementedError
 
     def validate(self) -> float:
-        """Higher is better."""
-        raise NotImplementedError
+        """Higher is better. A task with nothing to validate on ends on its last weights."""
+        return math.nan
+
+    def restore(self, best: Weights) -> None:
+        """Go back to the weights that were best on validation."""
+        self.load_state_dict(best)
 
 
 @dataclass
@@ -100,7 +105,7 @@ def train(
         history, best = saved["history"], saved["best"]
         say(f"{task.name}: continuing after epoch {len(history) - 1} of {task.epochs}")
     else:
-        history, best = [{"epoch": 0, "validation": _validate(task)}], None
+        history, best = [{"epoch": 0, "validation": _validate(task)}], deepcopy(task.state_dict())
     remaining = range(len(history), task.epochs + 1)
     for number in track(remaining, f"{task.name}, epochs", len(remaining)):
         history.append({"epoch": number, **run_epoch(number), "validation": _validate(task)})
@@ -111,14 +116,15 @@ def train(
             _save(state | {"history": history, "best": best}, checkpoint)
         if on_epoch:
             on_epoch(history[-1])
-    task.load_state_dict(best)
+    task.restore(best)
     task.eval()
     return history
 
 
 def best_epoch(history: list[Epoch]) -> Epoch:
-    """Of equals, the latest."""
-    return max(reversed(history[1:] or history), key=lambda epoch: epoch["validation"])
+    """The start, unless an epoch beats it. Of equal epochs, the latest."""
+    start, best = history[0], max(reversed(history), key=lambda epoch: epoch["validation"])
+    return start if best["validation"] <= start["validation"] else best
 
 
 def _validate(task: Task) -> float:

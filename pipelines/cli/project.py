@@ -1,10 +1,11 @@
 """Commands that work on a project: its pipeline, its servers and its registry."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Abort, Argument, Option, Typer, confirm
 
 from fsl.core.errors import InputError
 from pipelines.flows.ports import MLFLOW_PORT, PREFECT_PORT
@@ -52,11 +53,55 @@ def run(
     images: Images = None,
     recipes: Recipes = None,
     assignments: Assignments = None,
+    unlabelled: Annotated[list[Path] | None, Option(help="The survey, to learn from too.")] = None,
 ) -> None:
     """Train, evaluate, register and gate a model. Options are kept in params.yaml."""
     from pipelines.flows.operation import run_once
 
-    run_once(_options(dataset, images, recipes, assignments))
+    survey = [path.expanduser().resolve() for path in unlabelled or []]
+    run_once(replace(_options(dataset, images, recipes, assignments), unlabelled=survey))
+
+
+@app.command()
+def register(
+    model: Annotated[Path, Argument(help="A model folder, or a review that has saved results.")],
+) -> None:
+    """Put a model from `fsl fit` or a review before the gate."""
+    from pipelines.registry.outside import register_model
+
+    model = model.expanduser().resolve()
+    _enter_project()
+    summary = register_model(model)
+    print(f"Model:   models:/{summary.name}/{summary.version}. {summary.about}\n{summary.text()}")
+
+
+@app.command()
+def prune(
+    keep: Annotated[
+        int | None,
+        Option(min=0, help="The newest versions to keep. [default: prune.keep_versions]"),
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Free old versions, checkpoints and cache entries, after showing them."""
+    from pipelines.project.params import load_params
+    from pipelines.project.versioning import run_lock
+    from pipelines.registry.pruning import plan_pruning
+
+    _enter_project()
+    params = load_params().changed({} if keep is None else {"prune.keep_versions": keep})
+    with run_lock():
+        if not (removals := plan_pruning(params)):
+            print("There is nothing to remove.")
+            return
+        print("To be removed:", *removals, sep="\n  ")
+        print("Photos, labels, aliases and former champions are kept.", flush=True)
+        if not (yes or _agrees("Remove these?")):
+            print("Nothing was removed. `fsl prune --yes` does not ask.")
+            return
+        for removal in removals:
+            removal.carry_out()
+    print("Removed.")
 
 
 @app.command()
@@ -117,6 +162,7 @@ def benchmark(
     shots: Annotated[str | None, Option(help="Such as 1,5. [default: evaluate.shots]")] = None,
     repeats: Annotated[int, Option(min=1, help="Trainings of each row, with other seeds.")] = 1,
     transfer: Annotated[Path | None, Option(help="Labelled photos to test on as well.")] = None,
+    trials: Annotated[int, Option(min=0, help="Tune each row with so many trials first.")] = 0,
 ) -> None:
     """Compare methods on the same episodes."""
     transfer = transfer and transfer.resolve()
@@ -124,7 +170,15 @@ def benchmark(
     options = _options(dataset, images, recipes, assignments)
     from pipelines.experiments.benchmark import run_benchmark
 
-    print(run_benchmark(options, table, methods.split(",") if methods else [], repeats, transfer))
+    chosen = methods.split(",") if methods else []
+    print(run_benchmark(options, table, chosen, repeats, transfer, trials))
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return confirm(question)
+    except Abort:  # There is nobody to answer.
+        return False
 
 
 def _enter_project() -> None:

@@ -15,13 +15,14 @@ from fsl.core.errors import InputError
 from fsl.core.files import file_digest, fingerprint
 from fsl.datasets.arrays import SplitArrays
 from fsl.heads.choice import build_method
+from fsl.methods import METHODS
 from fsl.networks.devices import best_device, check_processes
 from fsl.settings import EvaluateSettings
 from fsl.training import ranks
 from fsl.training.accuracy import draw_episodes
 from fsl.training.episodic import EpisodicTraining
 from fsl.training.few_shot import TrainingData
-from fsl.training.loop import Epoch, train
+from fsl.training.loop import Epoch, Weights, train
 from fsl.training.network import Network
 from fsl.training.pretrain import Pretraining
 from pipelines.project import paths
@@ -31,9 +32,7 @@ from pipelines.project.params import Params
 # Only this code shapes training, so after a change elsewhere a stage resumes at its end.
 CODE = ["fsl/datasets", "fsl/encoders", "fsl/methods", "fsl/networks", "fsl/training"]
 CODE += ["fsl/features", "fsl/heads", "fsl/core", "pipelines/experiments"]
-CHECKPOINTS_KEPT = 6  # This is enough for the rows of a table to share their pre-training.
-
-Weights = dict[str, torch.Tensor]
+CHECKPOINTS_KEPT = 8  # This is enough for the rows of a table to share their pre-training.
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,25 @@ class Experiment:
         params = self.params
         if params.encoder.frozen or not params.pretrain.epochs:
             return {}
-        task = Pretraining(params.encoder, params.pretrain, self._data())
-        key = fingerprint(self.key("pretrain"), params.train.ways, params.train.validation_episodes)
+        task = Pretraining(params.encoder, params.pretrain, self._data(), params.method.attbhfa)
+        loss = params.method.attbhfa.model_dump(include={"similarity", "temperature"})
+        validation = params.train.ways, params.train.validation_episodes
+        key = fingerprint(self.key("pretrain"), validation, task.similarity and loss)
         train(task, _checkpoint("pretrain", key))
         assert task.network.backbone
         return {k: v.cpu().contiguous() for k, v in task.network.backbone.state_dict().items()}
+
+    @property
+    def learns_from_episodes(self) -> bool:
+        method = METHODS.get(self.params.method.name)
+        return bool(
+            method and (method.learned or (method.episodic and not self.params.encoder.frozen))
+        )
+
+    def with_pretraining(self) -> Self:
+        """Ready for episodes, outside the stages."""
+        inputs = fingerprint(self.inputs, self.params.pretrain.model_dump())
+        return replace(self, pretrained=self.pretrain(), inputs=inputs)
 
     def train(
         self, on_epoch: Callable[[Epoch], None] | None = None, *, resumable: bool = True
@@ -95,7 +108,7 @@ class Experiment:
                 "or use the recipe `scratch`."
             )
         task = EpisodicTraining(network, params.train, self._data())
-        if not (network.method.learned or (network.backbone and network.method.episodic)):
+        if not self.learns_from_episodes:
             return network, [{"epoch": 0, "validation": task.validate()}]
         checkpoint = _checkpoint("train", self.key("method", "train")) if resumable else None
         return network, train(task, checkpoint, on_epoch)

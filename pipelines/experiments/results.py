@@ -3,7 +3,8 @@
 from collections import Counter
 
 from fsl.core.files import read_json
-from fsl.reports.results import Results
+from fsl.reports.results import NOT_JUDGED, Results
+from fsl.reports.verdict import VerdictSummary
 from pipelines.project import paths
 from pipelines.project.params import Params, read_yaml
 
@@ -11,13 +12,17 @@ from pipelines.project.params import Params, read_yaml
 def read_results(params: Params) -> Results:
     split, registration = read_json(paths.SPLIT_SUMMARY), read_json(paths.REGISTRATION)
     pairs = read_json(paths.CONFUSION)
-    encoder = params.encoder
+    selection = read_json(paths.SELECTION) if paths.SELECTION.exists() else {}
+    encoder, head = params.encoder, read_json(paths.method_folder() / "model.json")["head"]
     kind = "frozen" if encoder.frozen else "from scratch"
     return Results(
         dataset=split["title"],
         synthetic=params.data.name == "demo",
         novel=params.split.by == "class",
-        method=read_json(paths.MODEL / "model.json")["head"].get("title", params.method.name),
+        method=head.get("title", params.method.name),
+        selection=selection.get("sentence", ""),
+        cross_validated=selection.get("cross_validated", False),
+        verdict=_verdict(registration),
         encoder=f"{encoder.name}, {kind}, {encoder.side} px",
         model_uri=f"models:/{registration['name']}/{registration['version']}",
         counts=split["counts"],
@@ -36,6 +41,15 @@ def read_results(params: Params) -> Results:
     )
 
 
+def _verdict(registration: dict) -> VerdictSummary | None:
+    """The flow leaves it in a file, which after a bare `dvc repro` may be of an earlier version."""
+    if not paths.VERDICT.exists():
+        return None
+    verdict = VerdictSummary(**read_json(paths.VERDICT))
+    is_current = (verdict.name, verdict.version) == (registration["name"], registration["version"])
+    return verdict if is_current else None
+
+
 def _confusion(pairs: list[dict[str, str]]) -> dict[str, list]:
     """Importing scikit-learn for this would triple the time of the report stage."""
     counts = Counter((pair["actual"], pair["predicted"]) for pair in pairs)
@@ -52,7 +66,7 @@ def summary(results: Results) -> str:
             *figures,
             *caution * results.synthetic,
             f"\nReport:  {paths.PAGE}",
-            f"Model:   {results.model_uri}, also in {paths.MODEL}/",
-            f"Next:    fsl predict {results.model_uri} PHOTOS -o out.csv",
+            f"Model:   {results.model_uri}, also in {paths.MODEL}/. {results.selection}",
+            results.verdict.text() if results.verdict else f"Next:    {NOT_JUDGED}",
         ]
     )

@@ -11,7 +11,7 @@ from fsl.core.errors import InputError
 from fsl.core.files import write_json
 from fsl.core.loopback import listen
 from fsl.core.progress import say
-from pipelines.flows.servers import log_file, mlflow_address, prefect_api, started, ui_lock
+from pipelines.flows.servers import answers, log_file, mlflow_address, prefect_api, started, ui_lock
 from pipelines.project import paths
 from pipelines.project.options import Options
 from pipelines.project.params import load_params
@@ -28,16 +28,21 @@ def run_once(options: Options) -> None:
     with run_lock():
         params = options.apply()
         with prefect_api() as server:
+            from prefect import get_client
+
             from pipelines.experiments.results import read_results, summary
+            from pipelines.flows.recovery import close_run_by_hand
             from pipelines.flows.retrain import retrain
 
             if server:
                 server.wait()
             try:
-                verdict = retrain()
+                with get_client(sync_client=True) as client:
+                    close_run_by_hand(client)
+                retrain()
             finally:
                 _flush()
-    print(f"{summary(read_results(params))}\nGate:    {verdict}")
+    print(summary(read_results(params)))
 
 
 def serve_ui(mlflow_port: int, prefect_port: int) -> None:
@@ -50,7 +55,6 @@ def serve_ui(mlflow_port: int, prefect_port: int) -> None:
             raise InputError(
                 "`fsl ui` is already running for this project. Use that one."
             ) from error
-        stack.callback(paths.state("ui.json").unlink, missing_ok=True)
         paths.state("ui.json").unlink(missing_ok=True)
         remote = os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http")
         mlflow = None if remote else listen(mlflow_port, "--mlflow-port")
@@ -64,6 +68,7 @@ def serve_ui(mlflow_port: int, prefect_port: int) -> None:
             server.wait()
         addresses = {server.name: server.address for server in servers}
         write_json(paths.state("ui.json"), addresses)
+        stack.callback(_cancel_runs)
         runner = stack.enter_context(
             supervised([sys.executable, "-m", "pipelines.flows.deployments"])
         )
@@ -81,6 +86,17 @@ def serve_ui(mlflow_port: int, prefect_port: int) -> None:
             say("Stopped.")
         else:
             raise InputError("The deployments stopped; see above.")
+
+
+def _cancel_runs() -> None:
+    """If the server has gone too, they are marked as crashed at its next start."""
+    from prefect import get_client
+
+    from pipelines.flows.recovery import close_orphans
+
+    if answers(f"{os.environ['PREFECT_API_URL'].rstrip('/')}/health"):
+        with get_client(sync_client=True) as client:
+            close_orphans(client, cancelled=True)
 
 
 def _flush() -> None:

@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import requests
 from filelock import FileLock, Timeout
@@ -80,14 +81,18 @@ def running_ui() -> dict[str, str]:
         with ui_lock():
             return {}
     except Timeout:
-        return read_json(file) if (file := paths.state("ui.json")).exists() else {}
+        return _last_ui()
+
+
+def _last_ui() -> dict[str, str]:
+    return read_json(file) if (file := paths.state("ui.json")).exists() else {}
 
 
 def mlflow_address() -> str:
     """Where a browser finds the runs, now or once `fsl ui` is started."""
     if (uri := os.environ.get("MLFLOW_TRACKING_URI", "")).startswith("http"):
         return re.sub(r"//[^/]*@", "//", uri).rstrip("/")  # A link must not carry a password.
-    return running_ui().get("mlflow", f"http://{LOOPBACK}:{MLFLOW_PORT}")
+    return _last_ui().get("mlflow", f"http://{LOOPBACK}:{MLFLOW_PORT}")
 
 
 @contextmanager
@@ -109,11 +114,15 @@ def prefect_api(listener: socket.socket | None = None) -> Iterator[Server | None
         os.environ["PREFECT_API_URL"] = f"{address}/api"
         yield None
         return
+    database = f"sqlite+aiosqlite:///{quote(str(paths.state('prefect', 'prefect.db')))}"
     settings = {
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_ENABLED": str(bool(listener)),
         "PREFECT_UI_STATIC_DIRECTORY": str(paths.state("prefect", "ui")),
         "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": str(bool(listener)),
+        # The inbox alone would add 100,000 runs a year. Prefect then keeps 90 days of them.
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": database,
         "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     }
     with started("prefect", listener or listen(0, ""), **settings) as server:
@@ -128,10 +137,11 @@ def _application(name: str) -> Any:
         return create_app(final=True)
     from mlflow.server import constants
 
-    from pipelines.registry.tracking import ARTIFACTS, Tracker
+    from pipelines.registry.storage import ARTIFACTS, as_location
+    from pipelines.registry.tracking import Tracker
 
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = Tracker().uri
-    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = str(Path(ARTIFACTS).resolve())
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = as_location(Path(ARTIFACTS).resolve())
     from mlflow.server.fastapi_app import app
 
     return app

@@ -5,19 +5,19 @@ has a stand-in for each installed source file, which holds its hash.
 """
 
 from collections.abc import Iterable
+from copy import deepcopy
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
-from fsl.core.files import file_digest, fingerprint, replacing, write_text
+from fsl.core.files import file_digest, fingerprint, write_text
 from pipelines.project import paths
-from pipelines.project.params import read_yaml
+from pipelines.project.params import Params, assign, flatten, read_yaml, write_yaml
 
 # A wheel carries the repository's own files as the template, and a checkout is its own.
 PACKAGED = paths.SOURCE / "pipelines" / "template"
 TEMPLATE = PACKAGED if PACKAGED.is_dir() else paths.SOURCE
 STAND_INS = Path(".fsl/code")
 PREFIX = "${code}/"
+LISTS = {"params", "outs", "metrics", "deps"}
 
 
 def code_fingerprint(places: Iterable[str]) -> str:
@@ -30,6 +30,7 @@ def refresh_code() -> None:
     if STAND_INS.is_dir():
         _update_graph()
         write_stand_ins(STAND_INS)
+    _add_missing_params()
 
 
 def write_stand_ins(folder: Path) -> None:
@@ -47,21 +48,36 @@ def write_stand_ins(folder: Path) -> None:
 
 
 def _update_graph() -> None:
-    """Point our stages at this release's code, and keep all that the user has added."""
+    """Give our stages this release's inputs and outputs, and keep all that the user has added."""
     graph, template = read_yaml(paths.GRAPH), read_yaml(TEMPLATE / paths.GRAPH)
     ours = {name: stage for name, stage in graph["stages"].items() if name in template["stages"]}
-    wanted = {name: _code_of(template["stages"][name]) for name in ours}
-    if all(set(_code_of(stage)) == set(wanted[name]) for name, stage in ours.items()):
-        return
+    before = deepcopy(graph)
     for name, stage in ours.items():
-        data = [place for place in stage.get("deps", []) if not place.startswith(PREFIX)]
-        stage["deps"] = data + wanted[name]
-    graph.ca.comment = template.ca.comment
-    yaml = YAML()
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    with replacing(paths.GRAPH) as draft:
-        yaml.dump(graph, draft)
+        wanted = template["stages"][name]
+        for place in set(_code_of(stage)) - set(_code_of(wanted)):
+            stage["deps"].remove(place)
+        for field in wanted.keys() & LISTS:
+            present = set(map(_name, stage.setdefault(field, [])))
+            stage[field].extend(item for item in wanted[field] if _name(item) not in present)
+    if graph != before:
+        graph.ca.comment = template.ca.comment
+        write_yaml(graph, paths.GRAPH)
+
+
+def _add_missing_params() -> None:
+    """A file from an earlier release lacks some that stages depend on, which DVC would refuse."""
+    tree, defaults = read_yaml(paths.PARAMS), Params().flat()
+    stages = read_yaml(TEMPLATE / paths.GRAPH)["stages"].values()
+    present = [f"{key}." for key in flatten(tree)]
+    wanted = {f"{name}." for stage in stages for name in stage.get("params", [])}
+    missing = tuple(name for name in wanted if not any(key.startswith(name) for key in present))
+    if values := {key: value for key, value in defaults.items() if f"{key}.".startswith(missing)}:
+        assign(tree, values)
+        write_yaml(tree, paths.PARAMS)
+
+
+def _name(item: str | dict) -> str:
+    return next(iter(item)) if isinstance(item, dict) else item
 
 
 def _code_of(stage: dict) -> list[str]:

@@ -8,12 +8,15 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedSeq
 
 from fsl.core.errors import InputError
-from fsl.core.files import replacing
+from fsl.core.files import read_json
 from fsl.core.progress import say
 from fsl.datasets import DATASETS
+from fsl.evaluation.provenance import origins_of
 from fsl.labels.archive import import_photos
 from fsl.labels.labelled import read_labelled
+from fsl.sources.listing import list_files, walk
 from pipelines.project import paths
+from pipelines.project.listings import listings
 from pipelines.project.params import (
     Params,
     assign,
@@ -21,6 +24,7 @@ from pipelines.project.params import (
     flatten,
     parse,
     read_yaml,
+    write_yaml,
 )
 from pipelines.project.versioning import restore_photos
 from pipelines.recipes import RECIPES, dataset_names, recipe_names
@@ -32,6 +36,7 @@ class Options:
     images: Path | None = None
     recipes: list[str] = field(default_factory=list)
     assignments: list[str] = field(default_factory=list)
+    unlabelled: list[Path] = field(default_factory=list)
 
     def apply(self) -> Params:
         """Check everything first, so that a refused option changes nothing."""
@@ -39,22 +44,22 @@ class Options:
         before = flatten(tree)
         assign(tree, _inline(self._values(before)))
         params = check_runnable(parse(tree))
+        assign(tree, listings(params.data))
         if self.images and params.data.name == "own":
-            labelled = read_labelled(self.images)
-            restore_photos()
-            copied, moved = import_photos(labelled, paths.DATA)
-            say(f"Copied {copied} new photo(s) into {paths.DATA}/ and relabelled {moved}.")
+            _import(self.images)
         if flatten(tree) != before:
-            write_params(tree, paths.PARAMS)
-        return params
+            write_yaml(tree, paths.PARAMS)
+        return parse(tree)
 
     def _values(self, current: dict[str, Any]) -> dict[str, Any]:
         """What the former data set and recipes had set goes back to its default."""
         if self.images and not self.images.exists():
             raise InputError(f"{self.images}: no such file or folder. Check --images.")
+        if self.unlabelled:
+            list_files(self.unlabelled)
         old_dataset = current.get("data.name", "demo")
         old_recipes = list(current.get("recipes") or [])
-        dataset = self.dataset or ("own" if self.images else old_dataset)
+        dataset = self.dataset or ("own" if self.images else _unless_photos_came(old_dataset))
         recipes = [name for name in self.recipes or old_recipes if name != "default"]
         values: dict[str, Any] = {}
         if dataset != old_dataset or self.recipes:
@@ -62,13 +67,15 @@ class Options:
             old = _overlay(old_dataset, known) if old_dataset in dataset_names() else {}
             new, defaults = _overlay(dataset, recipes), Params().flat()
             values = {key: defaults[key] for key in old}
-            values |= {"data.source": None} if dataset != old_dataset else {}
+            values |= {"data.source": None, "data.unlabelled": []} if dataset != old_dataset else {}
             values |= new | {"recipes": recipes}
             # A value that this change does not touch may be the user's own edit.
             asked = _overlay(None, recipes if self.recipes else [])
             values = {k: v for k, v in values.items() if k in asked or k not in old or old[k] != v}
         if self.images and dataset != "own":
             values["data.source"] = str(self.images)
+        if self.unlabelled:
+            values["data.unlabelled"] = list(map(str, self.unlabelled))
         return values | dict(map(_assignment, self.assignments))
 
 
@@ -78,18 +85,25 @@ def read_recipe(name: str) -> dict[str, Any]:
     return flatten(read_yaml(RECIPES / f"{name}.yaml"))
 
 
-def write_params(tree: Any, file: Path) -> None:
-    yaml = YAML()
-    yaml.width = 4096
-    yaml.representer.add_representer(
-        type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    with replacing(file) as draft:
-        yaml.dump(tree, draft)
-
-
 def reset(tree: Any) -> None:
     assign(tree, _inline(Params().flat()))
+
+
+def _import(images: Path) -> None:
+    labelled = read_labelled(images)
+    restore_photos()
+    copied, moved = import_photos(labelled, paths.DATA, origins_of(labelled, images))
+    say(f"Copied {copied} new photo(s) into {paths.DATA}/ and relabelled {moved}.")
+
+
+def _unless_photos_came(dataset: str) -> str:
+    """The demo is only what a project starts with, until there are photos of its own."""
+    if dataset != "demo" or not (paths.DATA.is_dir() and any(walk(paths.DATA))):
+        return dataset
+    if paths.LEDGER.exists() and any(key.startswith("own ") for key in read_json(paths.LEDGER)):
+        return dataset  # These photos have been used, so the demo was asked for since.
+    say(f"There are photos in {paths.DATA}/, so they take the demo's place.")
+    return "own"
 
 
 def _overlay(dataset: str | None, recipes: list[str]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from fsl import settings
 from fsl.core.errors import InputError
+from fsl.core.files import replacing
 from fsl.encoders import FAMILIES
 from fsl.heads import head_names
 from fsl.settings import Count, Positive, Settings, Size, Weight
@@ -42,7 +43,10 @@ class DataParams(Settings):
     name: str = "demo"
     images: Literal["build/download", "data"] = "build/download"
     source: str | None = None
+    source_listing: str | None = None
     per_class: Count = 0
+    unlabelled: tuple[str, ...] = ()
+    unlabelled_listing: str | None = None
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -63,6 +67,11 @@ class TuneParams(Settings):
     learning_rate: Range = (0.0003, 0.003)
 
 
+class SelectParams(Settings):
+    linear: bool = True
+    cross_validate_below: Count = 400
+
+
 class FidParams(Settings):
     images: Count = 200
     weights: Literal["torchvision", "standard"] = "torchvision"
@@ -70,6 +79,10 @@ class FidParams(Settings):
 
 class GateParams(Settings):
     recall_margin: Weight = 5.0
+
+
+class PruneParams(Settings):
+    keep_versions: Count = 3
 
 
 class ScheduleParams(Settings):
@@ -106,9 +119,11 @@ class Params(Settings):
     pretrain: settings.PretrainSettings = settings.PretrainSettings()
     tune: TuneParams = TuneParams()
     train: settings.TrainSettings = settings.TrainSettings()
+    select: SelectParams = SelectParams()
     evaluate: settings.EvaluateSettings = settings.EvaluateSettings()
     fid: FidParams = FidParams()
     gate: GateParams = GateParams()
+    prune: PruneParams = PruneParams()
     schedules: ScheduleParams = ScheduleParams()
     inbox: InboxParams = InboxParams()
     compute: ComputeParams = ComputeParams()
@@ -157,6 +172,17 @@ def read_yaml(file: Path) -> Any:
     if not isinstance(tree, dict):
         raise InputError(f"{file} holds no `key: value` lines. Restore it from git.")
     return tree
+
+
+def write_yaml(tree: Any, file: Path) -> None:
+    yaml = YAML()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    with replacing(file) as draft:
+        yaml.dump(tree, draft)
 
 
 def parse(tree: Any) -> Params:

@@ -11,18 +11,24 @@ FAILURE_FILE = "FSL_FAILURE_FILE"  # A flow sets this variable for the stages th
 
 DOWNLOAD = Path("build/download")
 MANIFEST = Path("build/manifest.csv")
+SPARE = Path("build/spare.csv")
 POLICY = Path("build/augment.json")
 ARRAYS = Path("build/arrays")
 PRETRAINED = Path("build/pretrained.safetensors")
 BEST = Path("build/best.yaml")
+TRAINED = Path("build/trained")
+METHOD = TRAINED / "method"  # The configured method, as trained on the training part alone.
+HELD_OUT = TRAINED / "held-out.json"
 MODEL = Path("build/model")
 REGISTRATION = Path("build/registration.json")
+VERDICT = Path("build/verdict.json")
 
 REPORTS = Path("reports")
 SPLIT_SUMMARY = REPORTS / "split.json"
 CONTACT_SHEET = REPORTS / "augmentations.jpg"
 TRIALS = REPORTS / "trials.json"
 HISTORY = REPORTS / "training.json"
+SELECTION = REPORTS / "selection.json"
 METRICS = REPORTS / "metrics.json"
 CONFUSION = REPORTS / "confusion.json"
 RECALL = REPORTS / "classes.json"
@@ -30,6 +36,11 @@ FID = REPORTS / "fid.json"
 RECONSTRUCTIONS = REPORTS / "reconstructions.jpg"
 EXPLANATIONS = REPORTS / "gradcam.jpg"
 PAGE = REPORTS / "index.html"
+
+
+def method_folder() -> Path:
+    """The first release registered the configured method itself, and kept no other copy."""
+    return METHOD if METHOD.exists() else MODEL
 
 
 def find_project() -> Path | None:

@@ -8,8 +8,8 @@ from fsl.core.errors import InputError
 from fsl.core.files import write_text
 from pipelines.project import paths
 from pipelines.project.code import STAND_INS, TEMPLATE, write_stand_ins
-from pipelines.project.options import reset, write_params
-from pipelines.project.params import read_yaml
+from pipelines.project.options import reset
+from pipelines.project.params import read_yaml, write_yaml
 from pipelines.project.versioning import dvc
 
 
@@ -27,7 +27,7 @@ def create_project(folder: Path) -> None:
     graph = (TEMPLATE / paths.GRAPH).read_text("utf-8")
     write_text(folder / paths.GRAPH, graph.replace("- code: .\n", f"- code: {STAND_INS}\n"))
     reset(params := read_yaml(TEMPLATE / paths.PARAMS))
-    write_params(params, folder / paths.PARAMS)
+    write_yaml(params, folder / paths.PARAMS)
     write_stand_ins(folder / STAND_INS)
     git = ["git", "-C", str(folder)]
     subprocess.run([*git, "init", "--quiet"], check=True)

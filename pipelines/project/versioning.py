@@ -14,8 +14,9 @@ from fsl.core.files import remove
 from fsl.core.progress import say
 from fsl.sources.listing import walk
 from pipelines.project import paths
+from pipelines.project.code import refresh_code
 from pipelines.project.params import Params, read_yaml
-from pipelines.project.processes import DVC, child_environment
+from pipelines.project.processes import DVC, child_environment, supervised
 
 DATA_RECORD, LOCK_FILE = Path("data.dvc"), Path("dvc.lock")
 
@@ -61,6 +62,7 @@ def restore_photos() -> None:
 
 def prepare_run(params: Params) -> None:
     """Call with the run lock held."""
+    refresh_code()
     for leftover in paths.MODEL.parent.glob(".*.partial*"):  # A killed run left these.
         remove(leftover)
     start_empty()
@@ -71,6 +73,14 @@ def prepare_run(params: Params) -> None:
     was_split = LOCK_FILE.exists() and "split" in read_yaml(LOCK_FILE)["stages"]
     if was_split and not paths.LEDGER.exists() and not _fetched(paths.LEDGER):
         say(f"{paths.LEDGER} is neither here nor on a remote, so the photos are split afresh.")
+
+
+def reproduce_split(params: Params) -> None:
+    """Bring the manifest up to date outside a flow. Call with the run lock held."""
+    prepare_run(params)
+    with supervised([*DVC, "repro", "--quiet", "split"]) as child:
+        if child.wait():
+            raise InputError("The photos could not be split; see above.")
 
 
 def stage_graph() -> dict[str, set[str]]:

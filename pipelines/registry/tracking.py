@@ -3,12 +3,11 @@
 import math
 import os
 import re
-import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from pathlib import Path
+from contextlib import nullcontext
 from typing import Any
+from urllib.parse import quote
 
 import mlflow
 from filelock import FileLock
@@ -16,34 +15,31 @@ from mlflow.entities import Metric, Param
 
 from fsl.core.errors import InputError
 from pipelines.project import paths
+from pipelines.registry.storage import ARTIFACTS, as_location, relocate_versions, same_place
 
 EXPERIMENT = "disaster-fsl"
-DATABASE, ARTIFACTS = "mlflow.db", "mlartifacts"
-PATH_COLUMNS = {
-    "experiments": ["artifact_location"],
-    "runs": ["artifact_uri"],
-    "logged_models": ["artifact_location"],
-    "model_versions": ["source", "storage_location"],
-}
+DATABASE = "mlflow.db"
+# Without this tag, MLflow's page opens the experiment in its view for language models.
+KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 class Tracker:
     def __init__(self) -> None:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
         project = paths.find_project()
-        own = f"sqlite:///{project / DATABASE}" if project else None
+        own = f"sqlite:///{quote(str(project / DATABASE))}" if project else None
         if not (uri := os.environ.get("MLFLOW_TRACKING_URI") or own):
             raise InputError(
                 "There is no registry here. Work in a project, or set MLFLOW_TRACKING_URI."
             )
         self.uri = uri
         mlflow.set_tracking_uri(uri)
-        if project and uri == own:
-            with FileLock(paths.state("mlflow.lock")):  # Two first openings would race.
-                self._open(str(project / ARTIFACTS))
-                _relocate(project)
-        else:
-            self._open(None)
+        # This is the project's folder of artifacts, where the registry is the project's own.
+        self.artifacts = project / ARTIFACTS if project and uri == own else None
+        # Two first openings would race.
+        with FileLock(paths.state("mlflow.lock")) if self.artifacts else nullcontext():
+            self.client = mlflow.MlflowClient(uri, uri)
+            self.experiment = self._open()
 
     def run(self, key: str, name: str, parent: str | None = None) -> str:
         """The id of the run for a piece of work. Repeating the work does not make another."""
@@ -80,29 +76,31 @@ class Tracker:
             params=[Param(k, str(v)) for k, v in (params or {}).items() if k not in known.params],
         )
 
+    def is_active(self, run: str) -> bool:
+        """Whether a run is in this registry, and has not been deleted."""
+        found = self.client.search_runs(
+            [one.experiment_id for one in self.client.search_experiments()], f"run_id = '{run}'"
+        )
+        return bool(found)
+
     def finish(self, run: str) -> None:
         self.client.set_terminated(run)
 
-    def _open(self, artifacts: str | None) -> None:
-        self.client = mlflow.MlflowClient(self.uri, self.uri)
-        if experiment := self.client.get_experiment_by_name(EXPERIMENT):
-            self.experiment = experiment.experiment_id
-        else:
-            self.experiment = self.client.create_experiment(EXPERIMENT, artifacts)
-
-
-def _relocate(project: Path) -> None:
-    """MLflow stores absolute paths. After a move or a copy, point them at this folder."""
-    with closing(sqlite3.connect(project / DATABASE, timeout=60)) as database, database:
-        query = "SELECT artifact_location FROM experiments WHERE name = ?"
-        (location,) = database.execute(query, [EXPERIMENT]).fetchone()
-        old, new = location.removesuffix(ARTIFACTS), f"{project}/"
-        if old in {new, location}:
-            return
-        for table, columns in PATH_COLUMNS.items():
-            for column in columns:
-                database.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE substr({column}, 1, length(:old)) = :old",
-                    {"old": old, "new": new},
-                )
+    def _open(self) -> str:
+        """An experiment that was deleted, or that writes elsewhere, makes way for a new one."""
+        client, location = self.client, as_location(self.artifacts) if self.artifacts else None
+        if experiment := client.get_experiment_by_name(EXPERIMENT):
+            number, is_deleted = experiment.experiment_id, experiment.lifecycle_stage == "deleted"
+            is_elsewhere = location and not same_place(experiment.artifact_location, location)
+            if not (is_deleted or is_elsewhere):
+                if not KIND.keys() <= experiment.tags.keys():
+                    client.set_experiment_tag(number, *next(iter(KIND.items())))
+                return number
+            if self.artifacts:
+                relocate_versions(client, self.artifacts)
+            if is_deleted:  # It still holds the name, and only an active one can be renamed.
+                client.restore_experiment(number)
+            client.rename_experiment(number, f"{EXPERIMENT}, earlier runs ({number})")
+            if is_deleted:
+                client.delete_experiment(number)
+        return client.create_experiment(EXPERIMENT, location, KIND)

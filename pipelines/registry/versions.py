@@ -2,6 +2,8 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from fsl.core.errors import InputError
 from fsl.model.classifier import Classifier
+from pipelines.registry.storage import all_versions
 from pipelines.registry.tracking import Tracker
 
 CHAMPION, CHALLENGER = "champion", "challenger"
@@ -22,6 +25,13 @@ def model_name(dataset: str) -> str:
 
 
 def load_registered(uri: str) -> Classifier:
+    with downloaded(uri) as folder:
+        return Classifier.load(folder / "model")
+
+
+@contextmanager
+def downloaded(uri: str) -> Iterator[Path]:
+    """The folder that holds a registered model's own files."""
     tracker = Tracker()
     with TemporaryDirectory() as folder:
         try:
@@ -30,7 +40,7 @@ def load_registered(uri: str) -> Classifier:
             )
         except MlflowException as error:
             raise InputError(f"{uri}: {error.message.rstrip('.')}. See `fsl models`.") from error
-        return Classifier.load(Path(local, "artifacts", "model"))
+        yield Path(local, "artifacts")
 
 
 class Registry:
@@ -45,8 +55,7 @@ class Registry:
 
     def versions(self) -> list[ModelVersion]:
         """Oldest first."""
-        found = mlflow.search_model_versions(filter_string=f"name = '{self.name}'")
-        return sorted(found, key=lambda version: int(version.version))
+        return all_versions(self.name)
 
     def version(self, number: int) -> ModelVersion:
         for version in (versions := self.versions()):
@@ -68,7 +77,10 @@ class Registry:
         return names
 
     def load(self, number: int) -> Classifier:
-        return load_registered(f"models:/{self.name}/{number}")
+        return load_registered(self.uri(number))
+
+    def uri(self, number: int) -> str:
+        return f"models:/{self.name}/{number}"
 
     def tag(self, number: int, tags: dict[str, str]) -> None:
         for key, value in tags.items():
@@ -76,17 +88,17 @@ class Registry:
 
     def promote(self, number: int) -> None:
         self.version(number)
-        champions = self._champions()
+        champions = self.champions()
         self._set_champion(champions if champions[-1:] == [number] else [*champions, number])
 
     def rollback(self) -> int:
         """Go back to the champion before this one. Returns its version."""
-        if len(champions := self._champions()) < 2:
+        if len(champions := self.champions()) < 2:
             raise InputError(f"{self.name} has no earlier champion. Use `fsl promote VERSION`.")
         self._set_champion(champions[:-1])
         return champions[-2]
 
-    def _champions(self) -> list[int]:
+    def champions(self) -> list[int]:
         """Those that still exist, ending with the present champion, however it came to be one."""
         if not (numbers := {int(version.version) for version in self.versions()}):
             return []

@@ -13,8 +13,9 @@ def run(params: Params) -> None:
     model = Classifier.load(paths.MODEL)
     explain = Explainer(model)
     # A test photo of each class where there is one; a novel-class model has none of its own.
-    entries = read_entries(paths.MANIFEST, "train") + read_entries(paths.MANIFEST, "test")
+    entries = sorted(read_entries(paths.MANIFEST), key=lambda entry: entry.part == "test")
     samples = {entry.label: entry.sample for entry in entries}
-    photos = {label: read_sample(samples[label], 256)[1] for label in model.classes[:MOST_CLASSES]}
+    labels = [label for label in model.classes if label in samples][:MOST_CLASSES]
+    photos = {label: read_sample(samples[label], 256)[1] for label in labels}
     panels = [(photo, explain(photo, label)) for label, photo in photos.items()]
     save_panels(paths.EXPLANATIONS, panels, side=192)

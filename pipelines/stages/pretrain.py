@@ -8,9 +8,10 @@ from pipelines.project.params import Params
 
 
 def run(params: Params) -> None:
+    weights = {}
     if params.pretrain.epochs and not params.encoder.frozen:
         use_processes("pretrain", params)
-    weights = Experiment.load(params).pretrain()
+        weights = Experiment.load(params).pretrain()
     if ranks.rank() == 0:
         with replacing(paths.PRETRAINED) as draft:
             draft.write_bytes(save(weights))

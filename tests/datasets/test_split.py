@@ -1,3 +1,5 @@
+import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -5,28 +7,40 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
-from fsl.core.errors import InputError
 from fsl.core.files import digest
 from fsl.datasets import DATASETS
 from fsl.datasets.manifest import make_manifest, read_entries, write_entries
-from fsl.datasets.split import split_photos
+from fsl.datasets.split import shortage, split_photos
 from fsl.labels.label import LabelledSample
 from fsl.labels.labelled import read_labelled
 from fsl.settings import SplitSettings
 from fsl.sources.reading import identify
 from fsl.sources.sample import Sample
-from tests.helpers import CLASSES, geotag, picture, write_clip, write_scenes
+from tests.helpers import (
+    CLASSES,
+    REAL_PHOTOS,
+    geotag,
+    needs_real_photos,
+    picture,
+    write_clip,
+    write_scenes,
+)
 
 BY_PHOTO, BY_CLASS = SplitSettings(), SplitSettings(by="class")
 
 
-def split(labels, near=(), ledger=None, settings=BY_PHOTO, parts=None):
+def split(labels, near=(), ledger=None, settings=BY_PHOTO, parts=None, overlaps=()):
     digests = [digest(str(number).encode()) for number in range(len(labels))]
     samples = [Sample(Path(), checksum=one).identified(one) for one in digests]
     photos = list(map(LabelledSample, samples, labels, parts or [""] * len(labels)))
-    pairs = np.array([pair for pair in near if max(pair) < len(labels)], int).reshape(-1, 2)
-    return split_photos(photos, (pairs, np.zeros(len(pairs), bool)), settings, ledger or {})
+    pairs, overlaps = (
+        np.array([pair for pair in some if max(pair) < len(labels)], int).reshape(-1, 2)
+        for some in (near, overlaps)
+    )
+    alike = pairs, np.zeros(len(pairs), bool)
+    return split_photos(photos, alike, settings, ledger or {}, None, overlaps)
 
 
 def manifest(folder, settings=BY_PHOTO, standard=None):
@@ -115,8 +129,64 @@ def test_a_clips_frames_stay_in_one_part_and_survive_the_manifest(tmp_path):
 
 def test_a_small_class_is_named_with_its_counts(tmp_path):
     write_scenes(write_scenes(tmp_path, ["fire"], range(10)), ["flood"], range(5))
-    with pytest.raises(InputError, match=r"'flood'.*2 train, 2 val, 1 test.*at least 6"):
-        manifest(tmp_path)
+    message = shortage(manifest(tmp_path).counts, "photo")
+    assert re.search(r"'flood'.*2 train, 2 val, 1 test.*at least 6", message)
+
+
+@given(st.lists(st.tuples(st.integers(0, 59), st.integers(0, 59)), max_size=90), st.integers(1, 59))
+def test_overlapping_photos_never_straddle_and_never_move(overlaps, first):
+    before = split(["a"] * first, overlaps=overlaps)
+    after = split(["a"] * 60, ledger=before.ledger, overlaps=overlaps)
+    assert before.parts.items() <= after.parts.items()
+    assert sorted([*after.parts, *after.spare]) == list(range(60))
+    parts = after.parts
+    assert all(parts[a] == parts[b] for a, b in overlaps if {a, b} <= parts.keys())
+
+
+def test_one_long_flight_is_cut_with_buffers_and_can_grow():
+    strip = [(row, row + step) for row in range(80) for step in (1, 2)]
+    before = split(["a"] * 70, overlaps=strip)
+    assert Counter(before.parts.values()) == {"train": 38, "val": 8, "test": 20}
+    after = split(["a"] * 80, ledger=before.ledger, overlaps=strip)
+    assert (len(after.parts), after.spare) == (76, before.spare)
+
+
+def groups_of(folder):
+    entries = make_manifest(read_labelled(folder), BY_PHOTO, {}, {}, {}).entries
+    return {entry.path.stem: entry.note("group") for entry in entries}
+
+
+def test_photos_are_grouped_by_position_time_and_keypoints(tmp_path):
+    def save(name, number, seconds=None, metres=None):
+        exif = Image.Exif()
+        if seconds is not None:
+            exif[ExifTags.IFD.Exif] = {36867: f"2026:05:01 10:00:{seconds:02}"}
+        if metres is not None:
+            exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (0, 0, metres / 31), 3: "E", 4: (85, 0, 0)}
+        picture("normal", number).save(tmp_path / f"fire/{name}.jpg", exif=exif)
+
+    write_scenes(tmp_path, CLASSES, [0])
+    for number, arguments in enumerate([("here", 0, 0), ("near", 30, 40), ("far", 1, 500)], 1):
+        save(arguments[0], number, *arguments[1:])
+    for name, seconds in (("now", 50), ("soon", 53), ("later", 59)):
+        save(name, seconds, seconds)
+    noise = np.random.default_rng(0).integers(256, size=(60, 90), dtype=np.uint8)
+    ground = Image.fromarray(noise).resize((900, 600), Image.Resampling.BICUBIC)
+    ground.crop((0, 0, 600, 450)).save(tmp_path / "fire/out.jpg")
+    ground.crop((300, 150, 900, 600)).rotate(180).save(tmp_path / "flood/back.jpg")
+    groups = groups_of(tmp_path)
+    for one, other in (("here", "near"), ("now", "soon"), ("out", "back")):
+        assert groups.pop(one) == groups[other]
+    assert len(set(groups.values())) == len(groups)
+
+
+@needs_real_photos
+def test_real_flights_stay_whole(tmp_path):
+    shutil.copytree(REAL_PHOTOS / "flights", tmp_path / "flights")
+    (tmp_path / "flights/floodnet").mkdir()
+    for name in ("10165", "10166", "6279"):
+        shutil.copy(REAL_PHOTOS / f"floodnet/images/{name}.jpg", tmp_path / "flights/floodnet")
+    assert sorted(Counter(groups_of(tmp_path / "flights").values()).values()) == [1, 2, 18, 75]
 
 
 def test_cdd_keeps_five_test_classes_by_dropping_the_training_copies(tmp_path):

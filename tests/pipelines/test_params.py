@@ -5,8 +5,8 @@ import pytest
 
 from fsl import InputError
 from pipelines.project import paths
-from pipelines.project.options import Options, read_recipe, reset, write_params
-from pipelines.project.params import Params, flatten, load_params, read_yaml
+from pipelines.project.options import Options, read_recipe, reset
+from pipelines.project.params import Params, flatten, load_params, read_yaml, write_yaml
 from pipelines.recipes import dataset_names, recipe_names
 from tests.helpers import ROOT
 
@@ -15,7 +15,7 @@ from tests.helpers import ROOT
 def fresh_params(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     reset(tree := read_yaml(ROOT / paths.PARAMS))
-    write_params(tree, paths.PARAMS)
+    write_yaml(tree, paths.PARAMS)
 
 
 def test_the_file_names_every_setting():

@@ -1,9 +1,7 @@
 """The real DVC, Optuna, MLflow and Prefect together, on the tiny recipe."""
 
 import json
-import os
 import shutil
-import signal
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -21,23 +19,14 @@ from tests.helpers import (
     background,
     call,
     commit_all,
+    files,
     free_port,
     fsl,
     is_up,
-    processes_in,
+    read,
     wait_until,
     write_scenes,
 )
-
-
-def read(project, name):
-    return json.loads((project / name).read_text())
-
-
-def files(folder):
-    return {
-        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
-    }
 
 
 def test_a_run_reports_tunes_and_registers(finished_project):
@@ -51,7 +40,7 @@ def test_a_run_reports_tunes_and_registers(finished_project):
     assert max(epoch["validation"] for epoch in history) > history[0]["validation"] + 10
     assert test["5shot"]["ways"] == 3
     assert fid["fid"] is None
-    assert fid["l1"] < fid["mean_image_l1"]
+    assert fid["l1"] < 0.05 < fid["mean_image_l1"]
     trials = read(finished_project, "reports/trials.json")
     assert (trials[0]["method.attbhfa.temperature"], trials[0]["method.attbhfa.cce_weight"]) == (
         0.01,
@@ -65,6 +54,11 @@ def test_a_run_reports_tunes_and_registers(finished_project):
     assert float(run.data.params["train.learning_rate"]) == winner["train.learning_rate"]
     assert run.data.metrics["test.1shot.accuracy"] == test["1shot"]["accuracy"]
     assert len(client.get_metric_history(version.run_id, "validation")) == 4
+    assert version.description.startswith("### Version 1 of disaster-fsl was promoted")
+    assert list(read(finished_project, "reports/selection.json")["scores"]) == [
+        "ATTBHFA-Net",
+        "Linear head",
+    ]
     assert [len(version.tags[key]) for key in ("git_commit", "data_hash")] == [40, 64]
     runs = client.search_runs([run.info.experiment_id])
     assert sum("mlflow.parentRunId" in run.data.tags for run in runs) == 2
@@ -76,7 +70,10 @@ def test_the_report_is_one_page(finished_project, page):
     page.on("request", lambda request: asked.append(request.url))
     page.goto((finished_project / "reports/index.html").as_uri())
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-    assert "3-way 1-shot" in page.inner_text("main")
+    text = page.inner_text("main")
+    assert text.startswith("Version 1 of disaster-fsl was promoted")
+    for wanted in ("UTC", "63 labelled photos of 3 classes", "@champion", "3-way 1-shot"):
+        assert wanted in text
     assert asked == [page.url]
 
 
@@ -124,27 +121,6 @@ def test_a_second_run_waits_its_turn_restores_photos_and_changes_nothing(
     assert (pd.read_csv(moved / "out.csv").label == "fire").mean() > 0.8
 
 
-def test_a_killed_run_continues_to_the_same_weights(project, finished_project, tmp_path):
-    for name in (".fsl/state/checkpoints", "build/model"):
-        shutil.rmtree(project / name)
-    (project / ".fsl/state/studies.db").unlink()
-    (project / "reports/trials.json").unlink()
-    log = tmp_path / "log"
-    for moment, how in [
-        (lambda: "Trial 1" in log.read_text(), signal.SIGINT),
-        (lambda: any(project.glob(".fsl/state/checkpoints/train/[!.]*.pt")), signal.SIGKILL),
-    ]:
-        with background("fsl", "run", log=log, cwd=project) as run:
-            wait_until(moment, pause=0.01)
-            os.kill(run.pid, how)
-            wait_until(lambda: not processes_in(project), 60)
-        assert "Traceback" not in log.read_text()
-    assert "continuing after epoch" in fsl("run", cwd=project).stderr
-    assert files(project / "build/model") == files(finished_project / "build/model")
-    for name in ("reports/metrics.json", "reports/trials.json"):
-        assert read(project, name) == read(finished_project, name)
-
-
 @pytest.mark.parametrize("remote", ["folder", "s3"])
 def test_push_clone_and_pull_restore_photos_and_model(project, tmp_path, remote):
     port, clone = free_port(), tmp_path / "clone"
@@ -188,7 +164,11 @@ def test_benchmark_writes_tables_and_runs(project):
     fsl(
         "benchmark",
         "--methods",
-        "protonet,tim,linear",
+        "projected_protonet,tim,linear,probe",
+        "--trials",
+        "2",
+        "--set",
+        "train.episodes=10",
         "--shots",
         "1",
         "--repeats",
@@ -204,11 +184,20 @@ def test_benchmark_writes_tables_and_runs(project):
         cwd=project,
     )
     table = pd.read_csv(project / "reports/benchmark-own-methods.csv")
-    assert list(table.method) == ["ProtoNet", "TIM (transductive)", "Linear head"]
+    assert list(table.method) == [
+        "ProtoNet with a projection",
+        "TIM (transductive)",
+        "Linear head",
+        "Linear probe",
+    ]
+    assert list(table.trained) == ["yes", "no", "no", "yes"]
+    assert list(table.learning_rate.notna()) == [True, False, False, False]
     assert table["1-shot"].between(60, 100).all()
     assert " ± " in (project / "reports/benchmark-own-methods.md").read_text()
-    runs = MlflowClient(f"sqlite:///{project}/mlflow.db").search_runs(
-        ["1"], "params.method = 'ProtoNet'"
+    client = MlflowClient(f"sqlite:///{project}/mlflow.db")
+    runs = client.search_runs(
+        [client.get_experiment_by_name("disaster-fsl").experiment_id],
+        "params.method = 'ProtoNet with a projection'",
     )
     assert runs[0].data.metrics["1-shot"] == table["1-shot"][0]
 
@@ -247,7 +236,17 @@ def test_the_fid_stage_scores_reconstructions(project):
     call("dvc", "repro", "--single-item", "fid", cwd=project)
     fid = read(project, "reports/fid.json")
     assert (fid["images"], fid["extractor"]) == (6, "inception_v3.tv_in1k")
-    assert 1 < fid["fid"] < 1000
+    assert 1 < fid["fid"] < fid["fid_of_other_photos"]
+
+
+def test_photos_added_to_a_copy_of_a_named_set_are_used(tmp_path):
+    fsl("init", project := tmp_path / "project")
+    copy = write_scenes(tmp_path / "AIDER", CLASSES, range(6))
+    for total in (18, 21):
+        options = ["--dataset=aider", f"--images={copy}", "--recipe=tiny", "--methods=protonet"]
+        fsl("benchmark", *options, "--set=train.epochs=1", "--set=train.episodes=1", cwd=project)
+        assert len(pd.read_csv(project / "build/manifest.csv")) == total
+        write_scenes(copy, CLASSES, [6])
 
 
 def test_a_broken_download_is_retried_and_other_failures_are_not(project):

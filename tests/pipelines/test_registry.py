@@ -2,11 +2,15 @@
 
 import base64
 import os
+import re
+import shutil
+from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 import requests
@@ -15,14 +19,30 @@ from packaging.utils import canonicalize_name
 
 from fsl import Classifier, InputError
 from fsl.datasets.manifest import read_entries
-from fsl.evaluation.comparison import against_champion, recalls
+from fsl.evaluation.evidence import Contender, Evidence
+from fsl.features.cache import Cache
 from pipelines.flows.inbox import sort_inbox
 from pipelines.project import paths
 from pipelines.project.params import load_params
 from pipelines.registry.gate import judge
-from pipelines.registry.publishing import publish
+from pipelines.registry.pruning import plan_pruning
+from pipelines.registry.publishing import publish_run
+from pipelines.registry.summary import summarise_version
 from pipelines.registry.versions import Registry
-from tests.helpers import background, call, free_port, fsl, is_up, wait_until, write_scenes
+from tests.helpers import (
+    CLASSES,
+    background,
+    call,
+    files,
+    free_port,
+    fsl,
+    geotag,
+    is_up,
+    read,
+    wait_until,
+    write_clip,
+    write_scenes,
+)
 
 
 @pytest.fixture
@@ -34,61 +54,121 @@ def registry(project, monkeypatch):
 
 
 def submit(registry, model, **changes):
-    """Register a model, and return its verdict."""
+    """Register a model, and return what the gate says of it."""
     model.save(paths.MODEL)
     params = load_params().changed(changes)
-    return judge(registry, publish(params)["version"], params)
+    judge(registry, number := publish_run(params)["version"], params, read_entries(paths.MANIFEST))
+    return summarise_version(registry, number)
 
 
-def equal_twin(model):
-    model.head.inverse_temperature *= 1.1
+def trained(number=0, *, spoiled=False):
+    """The configured method, as fitted to the training part. Each number gives another file."""
+    model = Classifier.load(paths.METHOD)
+    model.head.inverse_temperature *= 1 + number / 10
+    if spoiled:
+        model.head.state["mean"] = model.head.state["mean"].roll(1, 1)
     return model
 
 
 def test_a_bad_model_is_refused_and_a_rollback_sticks(registry):
-    good, bad = Classifier.load(paths.MODEL), Classifier.load(paths.MODEL)
-    bad.head.state["mean"] = bad.head.state["mean"].roll(1, 1)
-    assert "Version 2 was refused" in submit(registry, bad)
+    refused = submit(registry, trained(spoiled=True))
+    assert "Version 2 was refused" in refused.sentence
+    assert "Next:    Sort photos with the champion, version 1" in refused.text()
+    assert "/2" not in refused.text()
+    assert "| oil_spill | 6 | 0.0 (-" in registry.version(2).description
     assert registry.aliases() == {"champion": 1, "challenger": 2}
-    assert float(registry.version(2).tags["gate.challenger.mean_recall"]) < 34
-    assert "Version 3 was promoted" in submit(registry, equal_twin(good))
-    assert "Version 1" in fsl("rollback").stdout
-    assert "The champion is version 1" in submit(registry, good)
-    assert len(registry.versions()) == 3
-    with pytest.raises(InputError, match="no earlier champion"):
-        registry.rollback()
 
     registry.client.set_registered_model_alias("disaster-fsl", "champion", "2")
-    assert "The champion is version 2" in submit(registry, good)
+    assert "Version 3 was promoted" in submit(registry, trained()).sentence
+    assert "Version 2" in fsl("rollback").stdout
+    assert submit(registry, trained()).champion == 2
+    assert len(registry.versions()) == 3
     assert "Version 3" in fsl("promote").stdout
-    assert registry.rollback() == 2
-    assert "champion" in fsl("models").stdout.splitlines()[2]
+    assert [registry.rollback(), registry.rollback()] == [2, 1]
+    with pytest.raises(InputError, match="no earlier champion"):
+        registry.rollback()
+    assert "champion" in fsl("models").stdout.splitlines()[1]
 
     registry.client.delete_registered_model_alias("disaster-fsl", "champion")
-    assert "refused: mean recall" in submit(registry, equal_twin(bad))
+    assert "refused: mean recall" in submit(registry, trained(1, spoiled=True)).sentence
     assert "champion" not in registry.aliases()
 
 
 def test_what_cannot_be_compared_fairly_is_held(registry):
-    model = Classifier.load(paths.MODEL)
-    seen = frozenset(entry.sample.id for entry in read_entries(paths.MANIFEST, "val"))
-    assert "held: too few validation photos" in submit(registry, replace(model, trained_on=seen))
+    tie = submit(registry, trained())
+    assert (tie.outcome, registry.version(2).tags["gate.photos"]) == ("held", "18")
+    assert f"About {tie.more_labels} more labels would settle it" in tie.text()
+    seen = frozenset(entry.sample.id for entry in read_entries(paths.MANIFEST, "test"))
+    assert (
+        "held: too few labelled" in submit(registry, replace(trained(), trained_on=seen)).sentence
+    )
     other_set = {"data.name": "aider", "data.images": "build/download"}
-    assert "held: the champion is of another" in submit(registry, equal_twin(model), **other_set)
+    assert "held: the champion is of another" in submit(registry, trained(1), **other_set).sentence
     assert registry.aliases()["champion"] == 1
 
 
-def test_a_gain_overall_does_not_excuse_one_class():
-    assert against_champion({"a": 100, "b": 75}, {"a": 80, "b": 80}, margin=5).promote
-    assert not against_champion({"a": 100, "b": 74}, {"a": 80, "b": 80}, margin=5).promote
-    assert not against_champion({"a": 80, "b": 79}, {"a": 80, "b": 80}, margin=5).promote
-
-
 def test_refitting_judges_classes_that_the_model_never_had(registry):
-    photos = [e._replace(label=f"new {e.label}") for e in read_entries(paths.MANIFEST, "val")]
-    scores = recalls(registry.load(1), photos, refit=True)
-    assert sorted(scores) == ["new fire", "new flood", "new oil_spill"]
-    assert sum(scores.values()) / 3 > 70
+    photos = [e._replace(label=f"new {e.label}") for e in read_entries(paths.MANIFEST, "test")]
+    scores = Evidence.gather([Contender(trained())], photos, novel=True).paired()
+    assert scores.classes == ["new fire", "new flood", "new oil_spill"]
+    assert (scores.photos.tolist(), scores.macro_f1[0] > 70) == ([6, 6, 6], True)
+
+
+def test_pruning_shows_first_and_spares_aliases_rollback_targets_and_labels(registry, project):
+    for number in range(4):
+        submit(registry, trained(number))
+    registry.promote(2)
+    registry.client.set_registered_model_alias("disaster-fsl", "pinned", "3")
+    encoders = [*project.glob("mlartifacts/**/encoder.safetensors")]
+    assert (len(encoders), len({file.stat().st_ino for file in encoders})) == (5, 1)
+
+    checkpoint = next(project.glob(".fsl/state/checkpoints/train/*.pt"))
+    (older := checkpoint.with_stem("older")).write_bytes(b"weights")
+    os.utime(older, (0, 0))
+    archived = read_entries(paths.MANIFEST)[0].sample
+    with closing(Cache("sketch-test", paths.state("cache"))) as cache:
+        paths.state("cache").mkdir(exist_ok=True)
+        for checksum in (archived.checksum, "of the inbox"):
+            cache.put(f"{checksum} None None", {"vector": np.zeros(3)})
+    (project / "build/best.yaml").write_text("{}")
+    call("dvc", "commit", "--force", "tune", cwd=project)
+    photos = files(project / "data")
+
+    shown = fsl("prune", "--keep", 0, cwd=project).stdout
+    assert re.findall(r"version (\d)", shown) == ["4"]
+    for kind in ("1 checkpoint", "1 cache entries", "in DVC's cache", "Nothing was removed"):
+        assert kind in shown
+    assert (len(registry.versions()), older.exists()) == (5, True)
+    unattended = plan_pruning(load_params().changed({"prune.keep_versions": 0}), unattended=True)
+    assert not [removal for removal in unattended if "version" in removal.what]
+
+    fsl("prune", "--keep", 0, "--yes", cwd=project)
+    assert [int(version.version) for version in registry.versions()] == [1, 2, 3, 5]
+    assert len([*project.glob("mlartifacts/**/encoder.safetensors")]) == 4
+    assert (checkpoint.exists(), older.exists()) == (True, False)
+    assert not plan_pruning(load_params())
+    shutil.rmtree(project / "data")
+    call("dvc", "checkout", "data.dvc", cwd=project)
+    assert files(project / "data") == photos
+
+    os.chdir(moved := project.rename(project.with_name("moved")))
+    registry = Registry("disaster-fsl")
+    assert [int(version.version) for version in registry.versions()] == [1, 2, 3, 5]
+    assert registry.aliases() == {"champion": 2, "challenger": 5, "pinned": 3}
+    assert registry.client.get_model_version_download_uri("disaster-fsl", 5).startswith(str(moved))
+    assert registry.load(registry.rollback()).classes == CLASSES
+
+
+def test_a_run_works_after_the_experiment_was_deleted(registry, project):
+    for experiment in registry.client.search_experiments(filter_string="name != 'Default'"):
+        registry.client.delete_experiment(experiment.experiment_id)
+    assert "The champion is version 1" in fsl("run", cwd=project).stdout
+    experiment = registry.client.get_experiment_by_name("disaster-fsl")
+    assert experiment.tags["mlflow.experimentKind"] == "custom_model_development"
+    run = registry.client.get_run(read(project, "build/registration.json")["run"])
+    assert run.info.experiment_id == experiment.experiment_id
+    assert "validation" in run.data.metrics
+    assert registry.load(1).classes == CLASSES
 
 
 def test_the_inbox_sorts_each_photo_once_and_waits_for_copies(registry, project):
@@ -109,6 +189,21 @@ def test_the_inbox_sorts_each_photo_once_and_waits_for_copies(registry, project)
     for path in (done, fresh, stalled):
         os.utime(path, (1, 1))
     assert sorted_so_far() == sorted_so_far() == [f"inbox/fire/{number}.jpg" for number in range(3)]
+
+
+def test_the_inbox_counts_what_it_could_not_read_and_passes_over_copies(registry, project):
+    params = load_params().changed({"inbox.settle_seconds": 0})
+    photo, other = sorted(write_scenes(inbox := project / "inbox", ["fire"], range(2)).glob("*/*"))
+    (inbox / "broken.jpg").write_bytes(b"not a photo")
+    (clip := write_clip(inbox / "clip.mp4", [("fire", 1)])).write_bytes(clip.read_bytes()[:500])
+    shutil.copy(photo, inbox / "twin.jpg")
+    assert str(sort_inbox(params)).startswith("2 sorted, 2 unreadable, 1 passed over as copies.")
+    photo.rename(inbox / "renamed.jpg")
+    geotag(other)
+    assert str(sort_inbox(params)).startswith("0 sorted, 2 unreadable, 2 passed over as copies.")
+    assert str(sort_inbox(params)) == "No new photos."
+    rows = pd.concat(map(pd.read_csv, project.glob("sorted/*.csv")))
+    assert (len(rows), (rows.status == "unreadable").sum()) == (4, 2)
 
 
 def test_mlflow_serves_the_champion_with_a_row_for_each_photo(project, tmp_path):

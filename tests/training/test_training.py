@@ -1,4 +1,5 @@
 import sys
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -7,15 +8,16 @@ import torch
 
 from fsl.datasets.augment import Augmenter
 from fsl.heads.choice import build_method
+from fsl.networks.autoencoder import Autoencoder
 from fsl.settings import AugmentSettings, EvaluateSettings
 from fsl.training.accuracy import draw_episodes
-from fsl.training.autoencoder import DISTANCES, Autoencoder
 from fsl.training.episodic import EpisodicTraining
 from fsl.training.few_shot import TrainingData
 from fsl.training.loop import best_epoch, train
 from fsl.training.mixing import Mix
 from fsl.training.network import Network
 from fsl.training.pretrain import Pretraining
+from fsl.training.reconstruction import DISTANCES, Reconstruction
 from pipelines.project.options import read_recipe
 from pipelines.project.params import Params
 from tests.helpers import call, scene_part
@@ -40,11 +42,12 @@ def episodic(augment=PARAMS.augment):
     return EpisodicTraining(network, PARAMS.train, TrainingData(training, *rest, augment))
 
 
-def pretraining():
+def pretraining(**weights):
     settings = PARAMS.pretrain.model_copy(
-        update={"epochs": 6, "batch_size": 16, "learning_rate": 0.03}
+        update={"epochs": 6, "batch_size": 16, "learning_rate": 0.03, **weights}
     )
-    return Pretraining(PARAMS.encoder, settings, TrainingData(*photos(), PARAMS.augment))
+    data = TrainingData(*photos(), PARAMS.augment)
+    return Pretraining(PARAMS.encoder, settings, data, PARAMS.method.attbhfa)
 
 
 def same_weights(one, other):
@@ -65,6 +68,33 @@ def test_resumed_training_ends_as_an_unbroken_one_and_learns(make, tmp_path):
     assert same_weights(resumed.state_dict(), unbroken.state_dict())
     assert history[-1]["loss"] < history[1]["loss"]
     assert resumed.validate() == best_epoch(history)["validation"] > 80
+
+
+@pytest.mark.parametrize("later", [40, 50])
+def test_training_that_never_beats_its_start_keeps_the_starting_weights(later):
+    task, scores = episodic(), iter([50, later])
+    task.epochs, task.steps, task.validate = 1, 5, lambda: next(scores)
+    start = deepcopy(task.state_dict())
+    assert best_epoch(train(task))["epoch"] == 0
+    moved = [name for name, weight in task.state_dict().items() if not weight.equal(start[name])]
+    assert moved
+    assert all("autoencoder" in name for name in moved), "validation says nothing of the decoder"
+
+
+def test_pretraining_learns_with_rotations_and_the_papers_similarity():
+    task = pretraining(rotation_weight=0.5, similarity_weight=0.2)
+    before = [layer.weight.clone() for layer in (task.rotation, task.similarity.variance)]
+    assert best_epoch(train(task))["validation"] > 80
+    assert not task.rotation.weight.equal(before[0])
+    assert not task.similarity.variance.weight.equal(before[1])
+
+
+@pytest.mark.parametrize("side", [16, 32, 84, 128])
+@pytest.mark.parametrize("dimensions", [0, 64, 768])
+def test_the_latent_is_at_most_a_third_of_the_picture(side, dimensions):
+    autoencoder, pictures = Autoencoder(side, 8, True, dimensions), torch.rand(1, side, side, 3)
+    assert autoencoder.posterior(pictures).mean.numel() + autoencoder.shared <= pictures.numel() / 3
+    assert autoencoder(pictures, torch.zeros(1, dimensions)).shape == pictures.shape
 
 
 @pytest.mark.parametrize("change", sorted(set(AugmentSettings.model_fields) - {"views"}))
@@ -95,7 +125,9 @@ def test_a_mixed_label_is_the_share_of_each_photo():
 @pytest.mark.parametrize("distance", DISTANCES)
 def test_each_autoencoder_learns_to_reconstruct(distance):
     settings = PARAMS.train.model_copy(update={"epochs": 1, "episodes": 12, "learning_rate": 0.001})
-    history = train(Autoencoder(distance, settings, scene_part(range(8), 16), scene_part([9], 16)))
+    history = train(
+        Reconstruction(distance, settings, scene_part(range(8), 16), scene_part([9], 16))
+    )
     assert history[1]["validation"] > history[0]["validation"]
 
 

@@ -1,6 +1,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,7 +17,7 @@ from fsl.methods.base import (
     zeroed,
 )
 from fsl.networks.attention import Attention
-from fsl.networks.decoder import Decoder
+from fsl.networks.autoencoder import Autoencoder
 from fsl.networks.gaussians import (
     Gaussian,
     bhattacharyya,
@@ -28,6 +29,7 @@ from fsl.settings import MethodSettings
 
 __all__ = ["Attbhfa"]
 
+RECONSTRUCTED = 16  # So many of an episode's photos are rebuilt. All would double its time.
 SIMILARITIES: dict[str, Callable[[Gaussian, Gaussian], Tensor]] = {
     "eq14": lambda p, q: (-bhattacharyya(p, q)).exp() / 2,
     "eq12": lambda p, q: (-bhattacharyya(p, q)).exp() + 1 - hellinger(p, q),
@@ -72,9 +74,10 @@ class Attbhfa(Method):
         self.mean_head = MeanHead(self.dimensions, self.options.hidden)
         self.variance_head = zeroed(nn.Linear(self.dimensions, self.dimensions))
         self.log_density_scale = nn.Parameter(torch.tensor(10.0).log())
-        self.decoder = Decoder(
-            self.dimensions, space.picture_side, self.options.decoder_width, space.attention
-        )
+        if self.options.reconstruction_weight:
+            self.autoencoder = Autoencoder(
+                space.picture_side, self.options.decoder_width, space.attention, self.dimensions
+            )
 
     def embed(self, tokens: Tensor) -> Tensor:
         """[N, 2, d]: each photo's mean and variance."""
@@ -96,8 +99,9 @@ class Attbhfa(Method):
         distances = bhattacharyya(_gaussians(queries).unsqueeze(2), Gaussian(**state).unsqueeze(1))
         return -distances / (2 * self.options.temperature)
 
-    def reconstruct(self, tokens: Tensor) -> Tensor:
-        return self.decoder(_gaussians(self.embed(tokens)).mean)
+    def reconstruct(self, tokens: Tensor, pixels: np.ndarray) -> np.ndarray:
+        assert self.autoencoder
+        return self.autoencoder.reconstruct(pixels, _gaussians(self.embed(tokens)).sample())
 
     def losses(self, episode: TrainingEpisode) -> dict[str, Tensor]:
         """Eq. 15."""
@@ -106,10 +110,11 @@ class Attbhfa(Method):
         prototypes = Gaussian(**self.fit(photos[None, :shots], episode.labels))
         samples = _gaussians(photos).sample()
         densities = self.log_density_scale.exp() * prototypes.log_density(samples[shots:, None])
-        terms = {
-            "cce": functional.cross_entropy(densities, episode.targets),
-            "reconstruction": functional.l1_loss(self.decoder(samples), episode.pictures),
-        }
+        terms = {"cce": functional.cross_entropy(densities, episode.targets)}
+        if self.autoencoder:
+            some = slice(None, None, math.ceil(len(samples) / RECONSTRUCTED))
+            rebuilt = self.autoencoder(episode.pictures[some], samples[some])
+            terms["reconstruction"] = functional.l1_loss(rebuilt, episode.pictures[some])
         if similarity := SIMILARITIES.get(options.similarity):
             logits = similarity(_gaussians(photos[shots:, None]), prototypes) / options.temperature
             terms["similarity"] = functional.cross_entropy(logits, episode.targets)

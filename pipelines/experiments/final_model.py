@@ -1,0 +1,92 @@
+"""The model that a run registers, and the record of how it was chosen."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fsl.core.errors import InputError
+from fsl.core.files import cache_folder, fingerprint, note_use, replacing, write_json
+from fsl.core.progress import say
+from fsl.core.tensor_file import DamagedError, read_tensors, write_tensors
+from fsl.datasets.manifest import read_entries
+from fsl.encoders.encoder import Encoder
+from fsl.encoders.features import Features
+from fsl.evaluation.selection import Selection, select_by_cross_validation, select_on_validation
+from fsl.features.graph import SurveyGraph, big_enough
+from fsl.model.classifier import Classifier
+from fsl.model.fitting import encode_survey
+from fsl.reports.verdict import describe_model
+from fsl.sources.listing import list_files
+from fsl.sources.source import Sampling
+from pipelines.project import paths
+from pipelines.project.params import Params
+from pipelines.project.validation import Validation
+
+
+def save_final_model(params: Params, trained: Classifier | None) -> None:
+    """`trained` is the configured method, where the split had enough photos to train it."""
+    cross_validated = Validation.of(params).cross_validated
+    selection = _select(params, trained, cross_validated)
+    model = selection.model
+    model.save(paths.MODEL)
+    write_json(paths.HELD_OUT, selection.held_out)
+    sentence = _describe(selection, cross_validated)
+    record = {"model": model.head.title, "scores": selection.scores, "sentence": sentence}
+    write_json(paths.SELECTION, record | {"cross_validated": cross_validated})
+    for message in (sentence, *model.cautions()):
+        say(message)
+
+
+def _select(params: Params, trained: Classifier | None, cross_validated: bool) -> Selection:
+    encoder = trained.encoder if trained else Encoder.pretrained(params.encoder)
+    training, validation = (read_entries(paths.MANIFEST, part) for part in ("train", "val"))
+    if trained and params.split.by == "class":  # Its validation photos chose its epoch.
+        chose = (one.sample.id for one in validation)
+        return Selection(replace(trained, trained_on=trained.trained_on.union(chose)), {})
+    survey = _survey(params, encoder, len({one.label for one in training}))
+    if trained and not cross_validated:
+        return select_on_validation(trained, training, validation, survey, params.select.linear)
+    photos, spare = read_entries(paths.MANIFEST), read_entries(paths.SPARE)
+    say(f"With so few photos, all {len(photos) + len(spare):,} are learned, and cross-validated.")
+    return select_by_cross_validation(
+        encoder, photos, spare, survey, params.method, params.select.linear
+    )
+
+
+def _survey(params: Params, encoder: Encoder, classes: int) -> SurveyGraph | None:
+    if not params.data.unlabelled:
+        return None
+    if big_enough(len(features := _survey_features(params, encoder)), classes):
+        return SurveyGraph.of(features, classes)
+    say(f"Did not use the survey: {len(features)} photos are too few to learn from.")
+    return None
+
+
+def _survey_features(params: Params, encoder: Encoder) -> Features:
+    """They are kept, so that later runs need neither the time nor the card."""
+    key = fingerprint(encoder.key, params.data.unlabelled, params.data.unlabelled_listing)
+    file = cache_folder() / f"survey-{key}.safetensors"
+    note_use(file)
+    with suppress(OSError, DamagedError):
+        return Features(read_tensors(file)[0]["vectors"], encoder.blocks)
+    places = [Path(place).expanduser() for place in params.data.unlabelled]
+    if gone := [place for place in places if not place.exists()]:
+        raise InputError(
+            f"The survey {gone[0]} is not there. Give it again with --unlabelled, or go on "
+            "without one by `--set data.unlabelled=[]`."
+        )
+    features = encode_survey(list_files(places), encoder, Sampling(), params.compute.ray_address)
+    with suppress(OSError), replacing(file) as draft:
+        write_tensors(draft, {"vectors": features.vectors})
+    return features
+
+
+def _describe(selection: Selection, cross_validated: bool) -> str:
+    model, scores = selection.model, dict(selection.scores)
+    sentence = describe_model(model)
+    if len(scores) < 2:
+        return sentence
+    own, (rival, theirs) = scores.pop(model.head.title), scores.popitem()
+    how = "by cross-validation" if cross_validated else "on the validation photos"
+    luck = ", whose lead is within luck" * (theirs > own)
+    return f"{sentence} Its macro F1 {how} is {own:.1f}, against {theirs:.1f} for {rival}{luck}."
