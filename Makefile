@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run setup ui test lint bench
+.PHONY: run setup ui test lint bench gpu
 
 run: .venv/installed
 	$(BIN)/fsl run $(if $(DATASET),--dataset "$$DATASET") $(if $(IMAGES),--images "$$IMAGES") \
@@ -25,6 +25,10 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$$DATA") $(ONLY)
+
+gpu: .venv/installed-dev
+	$(BIN)/pytest tests/test_gpu.py
+	$(BIN)/python -m benchmarks.gpu $(if $(DATA),--data "$$DATA") $(ONLY)
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -47,10 +47,12 @@ def cdd(data: Path) -> list[LabelledSample]:
     return [example for example in read_labelled(data / "cdd") if example.label != "Earthquake"]
 
 
-def cifar_pixels(data: Path, part: str, count: int) -> dict[str, np.ndarray]:
-    """The first images of each class in a part of CIFAR-FS, from one sheet for each class."""
+def cifar_pixels(
+    data: Path, part: str, count: int, dataset: str = "cifar_fs"
+) -> dict[str, np.ndarray]:
+    """The first images of each class in a part of CIFAR-FS or FC100, from their sheets."""
     images = {}
-    for label in (k for k, own in DATASETS["cifar_fs"].class_parts().items() if own == part):
+    for label in (k for k, own in DATASETS[dataset].class_parts().items() if own == part):
         sheet = np.asarray(Image.open(data / "cifar100" / f"{label}.jpg"))
         cells = sheet.reshape(-1, 32, sheet.shape[1] // 32, 32, 3).swapaxes(1, 2)
         images[label] = cells.reshape(-1, 32, 32, 3)[:count]

@@ -27,8 +27,8 @@ EPOCHS = 2
 PATIENCE = 3  # The plain loop is stopped at this multiple of our time.
 
 
-def part(data: Path, name: str, count: int) -> SplitArrays:
-    images = photos.cifar_pixels(data, name, count)
+def part(data: Path, name: str, count: int, dataset: str = "cifar_fs") -> SplitArrays:
+    images = photos.cifar_pixels(data, name, count, dataset)
     return SplitArrays(np.repeat(list(images), count), np.vstack(list(images.values()))[:, None])
 
 

@@ -1,8 +1,8 @@
 """Whether the evidence lets one model replace another."""
 
 import math
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ CLEAR_LEAD = 10.0  # A first model must be this many points above chance to be o
 # macro F1. They were set so that one photo's lead among thirty settles nothing.
 CONFIDENCE, TOLERANCE = 0.85, 1.0
 CLASS_CONFIDENCE = 0.975  # It is stricter, because every class is one more chance of a fluke.
+GROWTH = 1.25 ** np.arange(1, 26)  # An archive may grow to some hundred times its size.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def against_chance(scores: Paired, ways: int) -> Verdict:
     if score < chance + CLEAR_LEAD:
         return Verdict("refused", reason)
     if score < chance + reach:
-        return Verdict("held", reason, _more(sizes.sum(), reach / (score - chance)))
+        return Verdict("held", reason)
     return Verdict("promoted", reason)
 
 
@@ -55,11 +56,18 @@ def against_champion(scores: Paired, margin: float) -> Verdict:
         return Verdict("refused", f"{reason}, but {fall}")
     if scores.difference >= 0 and (scores.draws > -TOLERANCE).mean() >= CONFIDENCE:
         return Verdict("promoted", reason)
-    lead = max(scores.difference + TOLERANCE, -scores.difference, TOLERANCE)
-    reach = NormalDist().inv_cdf(CONFIDENCE) * float(np.std(scores.draws))
-    return Verdict("held", reason, _more(photos, reach / lead))
+    return Verdict("held", reason)
 
 
-def _more(photos: int, ratio: float) -> int:
-    """So that an interval becomes `ratio` times as narrow; in tens, as it is only an estimate."""
-    return 10 * max(1, math.ceil(photos * (ratio**2 - 1) / 10))
+def with_photos_needed(weigh: Callable[[Paired], Verdict], scores: Paired) -> Verdict:
+    """Where it is held, with how many more photos like these would settle it, in tens."""
+    if (verdict := weigh(scores)).outcome != "held":
+        return verdict
+    for factor in GROWTH:
+        if weigh(scores.times(factor)).outcome != "held":
+            return replace(
+                verdict, more_photos=10 * math.ceil(scores.photos.sum() * (factor - 1) / 10)
+            )
+    return replace(
+        verdict, reason=f"{verdict.reason}, which is too close for more labels to settle"
+    )

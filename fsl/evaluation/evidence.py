@@ -9,7 +9,7 @@ import numpy as np
 
 from fsl.core.errors import InputError
 from fsl.encoders.features import Features
-from fsl.evaluation.comparison import Verdict
+from fsl.evaluation.comparison import Verdict, with_photos_needed
 from fsl.evaluation.paired import Paired
 from fsl.features.encode import Encode
 from fsl.features.stream import Result, process_labelled
@@ -84,7 +84,7 @@ class Evidence:
             verdict = weigh(scores := fair.paired())
             if verdict.outcome != "held":
                 return verdict, scores
-        verdict = weigh(scores := self.paired())
+        verdict = with_photos_needed(weigh, scores := self.paired())
         remark = f"; {suggested:,} of the photos were suggested by a review, as hard ones"
         return replace(verdict, reason=verdict.reason + remark * bool(suggested)), scores
 

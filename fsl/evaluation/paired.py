@@ -1,6 +1,7 @@
 """Two models' answers for the same photos, with the uncertainty of their difference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,26 +15,20 @@ PSEUDO_PHOTOS = 1.0
 
 @dataclass(frozen=True)
 class Paired:
-    """Per cent, for [first model, second model]. The draws are of the first less the second."""
+    """Figures are in per cent, for each model. Draws are of the first less the second."""
 
     classes: list[str]
-    photos: np.ndarray  # [classes]
-    recall: np.ndarray  # [2, classes]
-    f1: np.ndarray  # [2, classes]
-    recall_draws: np.ndarray  # [DRAWS, classes]
-    draws: np.ndarray  # [DRAWS], of macro F1
+    # For each kind of group, model and class: the hits, the misses and the false alarms.
+    kinds: np.ndarray  # [K, 2, 3, classes]
+    counts: np.ndarray  # [K]
 
     @classmethod
     def of(
         cls, truth: np.ndarray, answers: np.ndarray, groups: np.ndarray, repeats: float = 1
     ) -> Self:
-        """By a Bayesian bootstrap over groups, since photos of the same ground err together.
-
-        `answers` is [2, N]. In episodes, each photo is answered `repeats` times on average.
-        """
+        """`answers` is [2, N]. In episodes, each photo is answered `repeats` times on average."""
         classes, labels = np.unique(truth, return_inverse=True)
         names, members = np.unique(groups, return_inverse=True)
-        # For each group, model and class: the hits, the misses and the false alarms.
         tables = np.zeros((len(names), 2, 3, len(classes)))
         for model, given in enumerate(answers):
             wrong = given != truth
@@ -41,19 +36,36 @@ class Paired:
             alarms = wrong & np.isin(given, classes)
             places = np.searchsorted(classes, given[alarms])
             np.add.at(tables[:, model, 2], (members[alarms], places), 1 / repeats)
-        observed = tables.sum(0)
-        kinds, counts = np.unique(tables, axis=0, return_counts=True)
-        pseudo = _pseudo_photos(len(classes))
-        counts = np.append(counts, [PSEUDO_PHOTOS / len(classes)] * len(pseudo))
-        weights = np.random.default_rng(0).gamma(counts, size=(DRAWS, len(counts)))
-        recall, f1 = _scores(np.tensordot(weights, np.concatenate([kinds, pseudo]), 1))
-        return cls(
-            classes.tolist(),
-            observed[0, :2].sum(0).round().astype(int),
-            *_scores(observed),
-            recall[:, 0] - recall[:, 1],
-            (f1[:, 0] - f1[:, 1]).mean(1),
-        )
+        return cls(classes.tolist(), *np.unique(tables, axis=0, return_counts=True))
+
+    def times(self, factor: float) -> Self:
+        """What so many times the photos would show, if they were like these."""
+        return replace(self, counts=factor * self.counts)
+
+    @property
+    def photos(self) -> np.ndarray:
+        """[classes]."""
+        return self._observed[0, :2].sum(0).round().astype(int)
+
+    @property
+    def recall(self) -> np.ndarray:
+        """[2, classes]."""
+        return _recall(self._observed)
+
+    @property
+    def f1(self) -> np.ndarray:
+        """[2, classes]."""
+        return _f1(self._observed)
+
+    @property
+    def recall_draws(self) -> np.ndarray:
+        """[DRAWS, classes]."""
+        return _recall(self._drawn[:, 0]) - _recall(self._drawn[:, 1])
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """[DRAWS], of macro F1."""
+        return (_f1(self._drawn[:, 0]) - _f1(self._drawn[:, 1])).mean(1)
 
     @property
     def macro_f1(self) -> np.ndarray:
@@ -68,6 +80,18 @@ class Paired:
         low, high = np.quantile(self.draws, [0.025, 0.975]).tolist()
         return min(low, self.difference), max(high, self.difference)
 
+    @cached_property
+    def _observed(self) -> np.ndarray:
+        return np.tensordot(self.counts, self.kinds, 1)
+
+    @cached_property
+    def _drawn(self) -> np.ndarray:
+        """A Bayesian bootstrap over groups, since photos of the same ground err together."""
+        pseudo = _pseudo_photos(len(self.classes))
+        counts = np.append(self.counts, [PSEUDO_PHOTOS / len(self.classes)] * len(pseudo))
+        weights = np.random.default_rng(0).gamma(counts, size=(DRAWS, len(counts)))
+        return np.tensordot(weights, np.concatenate([self.kinds, pseudo]), 1)
+
 
 def _pseudo_photos(classes: int) -> np.ndarray:
     """For each model and class, a photo that the other model gives to the remaining classes."""
@@ -77,6 +101,11 @@ def _pseudo_photos(classes: int) -> np.ndarray:
     return np.concatenate([np.stack([right, wrong], 1), np.stack([wrong, right], 1)])
 
 
-def _scores(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _recall(tables: np.ndarray) -> np.ndarray:
+    hits, misses, _ = np.moveaxis(tables, -2, 0)
+    return 100 * hits / (hits + misses)
+
+
+def _f1(tables: np.ndarray) -> np.ndarray:
     hits, misses, alarms = np.moveaxis(tables, -2, 0)
-    return 100 * hits / (hits + misses), 200 * hits / (2 * hits + misses + alarms)
+    return 200 * hits / (2 * hits + misses + alarms)

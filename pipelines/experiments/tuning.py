@@ -26,7 +26,7 @@ def tune(experiment: Experiment) -> tuple[dict[str, float], list[dict[str, Any]]
     params = experiment.params
     budget = params.tune.model_dump(exclude={"trials"})
     name = fingerprint(experiment.key("method", "train"), budget)
-    storage = os.environ.get("FSL_STUDY_URL") or f"sqlite:///{paths.state('studies.db')}"
+    storage = os.environ.get("FSL_STUDY_URL") or paths.sqlite_url(paths.state("studies.db"))
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(
         storage=storage, study_name=name, direction="maximize", load_if_exists=True

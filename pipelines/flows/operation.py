@@ -19,12 +19,13 @@ from pipelines.project.processes import require_process_groups, supervised
 from pipelines.project.versioning import run_lock
 
 EVENT_SECONDS = 10
+# A flow prints its own lines, so Prefect's copies need go only to its server.
+CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 
 
 def run_once(options: Options) -> None:
     require_process_groups()  # Before the options change anything.
-    # The flow prints its own lines. Prefect's copies, and its tracebacks, go only to its server.
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault(CONSOLE_LEVEL, "CRITICAL")
     with run_lock():
         params = options.apply()
         with prefect_api() as server:
@@ -48,6 +49,7 @@ def run_once(options: Options) -> None:
 def serve_ui(mlflow_port: int, prefect_port: int) -> None:
     """Until Ctrl-C, or until one of the processes ends."""
     load_params()
+    os.environ.setdefault(CONSOLE_LEVEL, "ERROR")
     with ExitStack() as stack:
         try:
             stack.enter_context(ui_lock())

@@ -9,6 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import deployment, flow_run
 
 from fsl.core.files import read_json, write_json
+from fsl.core.progress import say
 from fsl.datasets.manifest import read_entries
 from fsl.reports.verdict import VerdictSummary
 from pipelines.experiments.results import read_results
@@ -62,6 +63,7 @@ def retrain() -> str:
             verdict = gate(params, wait_for=list(states.values()))
         _publish_artifacts(params, verdict)
         if deployment.id:
+            say(verdict.sentence)
             prune(params)
         return verdict.sentence
 

@@ -14,7 +14,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import requests
 from filelock import FileLock, Timeout
@@ -114,7 +113,7 @@ def prefect_api(listener: socket.socket | None = None) -> Iterator[Server | None
         os.environ["PREFECT_API_URL"] = f"{address}/api"
         yield None
         return
-    database = f"sqlite+aiosqlite:///{quote(str(paths.state('prefect', 'prefect.db')))}"
+    database = paths.sqlite_url(paths.state("prefect", "prefect.db"), "sqlite+aiosqlite")
     settings = {
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_ENABLED": str(bool(listener)),

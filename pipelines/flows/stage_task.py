@@ -31,6 +31,7 @@ DVC_CHATTER = (
     "dvc config",
     "Use `dvc push`",
     "Verifying",
+    "WARNING: Process",  # DVC has freed the lock of a run that was killed.
 )
 
 

@@ -64,13 +64,13 @@ class Options:
         values: dict[str, Any] = {}
         if dataset != old_dataset or self.recipes:
             known = [name for name in old_recipes if name in recipe_names()]
-            old = _overlay(old_dataset, known) if old_dataset in dataset_names() else {}
-            new, defaults = _overlay(dataset, recipes), Params().flat()
+            old = overlay(old_dataset, known) if old_dataset in dataset_names() else {}
+            new, defaults = overlay(dataset, recipes), Params().flat()
             values = {key: defaults[key] for key in old}
             values |= {"data.source": None, "data.unlabelled": []} if dataset != old_dataset else {}
             values |= new | {"recipes": recipes}
             # A value that this change does not touch may be the user's own edit.
-            asked = _overlay(None, recipes if self.recipes else [])
+            asked = overlay(None, recipes if self.recipes else [])
             values = {k: v for k, v in values.items() if k in asked or k not in old or old[k] != v}
         if self.images and dataset != "own":
             values["data.source"] = str(self.images)
@@ -106,7 +106,8 @@ def _unless_photos_came(dataset: str) -> str:
     return "own"
 
 
-def _overlay(dataset: str | None, recipes: list[str]) -> dict[str, Any]:
+def overlay(dataset: str | None, recipes: list[str]) -> dict[str, Any]:
+    """The values that a data set and some recipes give, by dotted key."""
     values: dict[str, Any] = {}
     if dataset:
         if dataset not in dataset_names():

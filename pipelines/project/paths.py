@@ -60,5 +60,12 @@ def state(*names: str) -> Path:
     return path
 
 
+def sqlite_url(file: Path, driver: str = "sqlite") -> str:
+    """Whether a URL's path must be quoted depends on SQLAlchemy's version."""
+    from sqlalchemy import URL
+
+    return URL.create(driver, database=str(file)).render_as_string()
+
+
 def use_project_cache() -> None:
     os.environ.setdefault("FSL_CACHE", str(state("cache")))

@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import mlflow
 from filelock import FileLock
 from mlflow.entities import Metric, Param
+from sqlalchemy import make_url
 
 from fsl.core.errors import InputError
 from pipelines.project import paths
@@ -23,11 +24,19 @@ DATABASE = "mlflow.db"
 KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
+def _is_own(uri: str, project: Path) -> bool:
+    """Whether a tracking URI names the project's own database, however it is spelled."""
+    return (
+        uri.startswith("sqlite:")
+        and Path(make_url(uri).database or "").resolve() == project / DATABASE
+    )
+
+
 class Tracker:
     def __init__(self) -> None:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
         project = paths.find_project()
-        own = f"sqlite:///{quote(str(project / DATABASE))}" if project else None
+        own = paths.sqlite_url(project / DATABASE) if project else None
         if not (uri := os.environ.get("MLFLOW_TRACKING_URI") or own):
             raise InputError(
                 "There is no registry here. Work in a project, or set MLFLOW_TRACKING_URI."
@@ -35,7 +44,7 @@ class Tracker:
         self.uri = uri
         mlflow.set_tracking_uri(uri)
         # This is the project's folder of artifacts, where the registry is the project's own.
-        self.artifacts = project / ARTIFACTS if project and uri == own else None
+        self.artifacts = project / ARTIFACTS if project and _is_own(uri, project) else None
         # Two first openings would race.
         with FileLock(paths.state("mlflow.lock")) if self.artifacts else nullcontext():
             self.client = mlflow.MlflowClient(uri, uri)

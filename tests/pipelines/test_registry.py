@@ -97,7 +97,7 @@ def test_a_bad_model_is_refused_and_a_rollback_sticks(registry):
 def test_what_cannot_be_compared_fairly_is_held(registry):
     tie = submit(registry, trained())
     assert (tie.outcome, registry.version(2).tags["gate.photos"]) == ("held", "18")
-    assert f"About {tie.more_labels} more labels would settle it" in tie.text()
+    assert f"About {tie.more_labels:,} more labels would settle it" in tie.text()
     seen = frozenset(entry.sample.id for entry in read_entries(paths.MANIFEST, "test"))
     assert (
         "held: too few labelled" in submit(registry, replace(trained(), trained_on=seen)).sentence
@@ -151,6 +151,7 @@ def test_pruning_shows_first_and_spares_aliases_rollback_targets_and_labels(regi
     call("dvc", "checkout", "data.dvc", cwd=project)
     assert files(project / "data") == photos
 
+    del os.environ["MLFLOW_TRACKING_URI"]  # MLflow has set it.
     os.chdir(moved := project.rename(project.with_name("moved")))
     registry = Registry("disaster-fsl")
     assert [int(version.version) for version in registry.versions()] == [1, 2, 3, 5]
@@ -207,7 +208,7 @@ def test_the_inbox_counts_what_it_could_not_read_and_passes_over_copies(registry
 
 
 def test_mlflow_serves_the_champion_with_a_row_for_each_photo(project, tmp_path):
-    port, photo = free_port(), project / "data/fire/0.jpg"
+    port, photo = free_port(), project / read_entries(project / paths.MANIFEST, "test")[0].path
     address = f"http://127.0.0.1:{port}"
     serve = [
         "models",

@@ -45,7 +45,7 @@ class Servers:
             os.kill(ui.pid, stop)
             assert ui.wait(60) == (0 if stop == signal.SIGINT else -stop)
             wait_until(lambda: not processes_in(self.project), 30)
-        assert "Traceback" not in self.log.read_text()
+        assert stop == signal.SIGKILL or "Traceback" not in self.log.read_text()
 
     def ask(self, path, method="POST", **body):
         reply = self.api.request(method, f"{self.prefect}/api/{path}", json=body, timeout=60)
