@@ -13,7 +13,10 @@ from fsl.core.errors import InputError
 from fsl.core.files import replacing
 from fsl.labels.spreadsheet import CSV_ENCODING
 from fsl.model.prediction import Prediction, columns
-from fsl.reports.writers import WRITERS, Summary, Writer
+from fsl.reports.situation import SituationReport
+from fsl.reports.writers import Map, Summary, Table, Writer
+
+WRITERS: dict[str, type[Writer]] = {".csv": Table, ".geojson": Map, ".html": SituationReport}
 
 
 @dataclass

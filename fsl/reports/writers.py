@@ -1,10 +1,10 @@
-"""The formats that predictions are written in: a CSV table, a GeoJSON map and an HTML gallery."""
+"""The formats that predictions are written in: a CSV table and a GeoJSON map."""
 
 import csv
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TextIO
 
 from fsl.labels.spreadsheet import BYTE_ORDER_MARK, protect, unprotect
@@ -89,35 +89,3 @@ class Map(Writer):
 
     def finish(self, summary: Summary) -> None:
         self.out.write("\n]}\n")
-
-
-class Gallery(Writer):
-    FIELDS = (*FIRST_COLUMNS, "time")
-
-    @staticmethod
-    def wrote(file: TextIO) -> bool:
-        return "<title>Sorted photos</title>" in file.read(HEAD_CHARACTERS)
-
-    def start(self) -> None:
-        from fsl.reports.pages import templates
-
-        page = templates.get_template("gallery.html").render(classes=self.classes)
-        head, self.tail = page.split("<!-- rows -->")
-        self.out.write(head)
-
-    def add(self, row: Prediction) -> None:
-        from jinja2.utils import htmlsafe_json_dumps
-
-        from fsl.reports.pages import data_url
-
-        picture = data_url(row.thumbnail) if row.thumbnail else None
-        self.out.write(f"{htmlsafe_json_dumps(row.cells(self.FIELDS) | {'picture': picture})},\n")
-
-    def finish(self, summary: Summary) -> None:
-        from jinja2.utils import htmlsafe_json_dumps
-
-        before, after = self.tail.split("<!-- summary -->")
-        self.out.write(f"{before}{htmlsafe_json_dumps(asdict(summary))}{after}")
-
-
-WRITERS: dict[str, type[Writer]] = {".csv": Table, ".geojson": Map, ".html": Gallery}
