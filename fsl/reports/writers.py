@@ -4,7 +4,7 @@ import csv
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TextIO
 
 from fsl.labels.spreadsheet import BYTE_ORDER_MARK, protect, unprotect
@@ -19,6 +19,9 @@ class Summary:
 
     cautions: Sequence[str] = ()
     counts: Sequence[Mapping[str, object]] = ()  # These come only from random checks.
+    examples: Mapping[str, int] = field(default_factory=dict)  # The model's labels, by class.
+    encoder: str = ""
+    sampling: str = ""  # How the samples were cut, as in "tiles of 30 m".
 
 
 class Writer(ABC):
