@@ -22,6 +22,8 @@ Positive = Annotated[float, Field(gt=0), _Number]
 Probability = Annotated[float, Field(ge=0, le=1), _Number]
 Side = Annotated[int, Field(ge=16, le=1024), _Number]
 
+Layer = Literal["mask", "before"]  # A field of `Photo` that an encoder may look at.
+
 FROM_SCRATCH = "resnet12"
 
 
@@ -77,6 +79,25 @@ class EncoderSettings(Settings):
     @property
     def side(self) -> int:
         return self.size if self.frozen else self.scratch_size
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return ()
+
+    @property
+    def channels(self) -> int:
+        """Of its input: a picture's, and those of its layers."""
+        return 3 + ("mask" in self.layers) + 3 * ("before" in self.layers)
+
+
+class LayeredSettings(EncoderSettings):
+    """The samples decide these, so they are no part of `params.yaml`."""
+
+    sees: Annotated[tuple[Layer, ...], Field(min_length=1)]
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.sees
 
 
 class AttbhfaSettings(Settings):

@@ -6,17 +6,19 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
 DRAFT = re.compile(r"\.(?P<process>\d+)-[0-9a-f]{8}\.partial")
 
 StrPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 def cache_folder() -> Path:
@@ -34,6 +36,25 @@ def digest(data: bytes | memoryview) -> str:
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+def per_version(size: int) -> Callable[[Callable[[Path], T]], Callable[[Path], T]]:
+    """Keep a function's result for each of `size` files, until that file changes."""
+
+    def decorate(function: Callable[[Path], T]) -> Callable[[Path], T]:
+        kept = lru_cache(size)(lambda path, *_version: function(path))
+        turn = threading.Lock()  # Without it, every thread would hash the same large file.
+
+        @wraps(function)
+        def current(path: Path) -> T:
+            status = path.stat()
+            version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            with turn:
+                return kept(path, *version)
+
+        return current
+
+    return decorate
 
 
 def fingerprint(*values: object) -> str:

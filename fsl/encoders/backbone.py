@@ -68,7 +68,15 @@ class Backbone(nn.Module, ABC):
         return self.tokens(self.feature_map(pixels))
 
     def feature_map(self, pixels: Tensor) -> FeatureMap:
-        return self.extract(as_planes((pixels.float() - self.mean) / self.std))
+        return self.extract(self.standardised(pixels))
+
+    def standardised(self, pixels: Tensor) -> Tensor:
+        return as_planes((pixels.float() - self.mean) / self.std)
+
+    def depths(self, inputs: Tensor) -> list[Tensor]:
+        """The cells, [N, h * h, C], of the layers that show damage to a building. The last is last."""
+        features = self.extract(inputs)
+        return [cells for cells in (features.middle, features.cells) if cells is not None]
 
     def tokens(self, features: FeatureMap) -> Tensor:
         return torch.cat(
@@ -80,6 +88,11 @@ class Backbone(nn.Module, ABC):
         layers = [layer for layer in features if layer is not None]
         return torch.cat([functional.normalize(layer.float().mean(1)) for layer in layers], 1)
 
+    def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Its tokens and its vectors."""
+        features = self.feature_map(pixels)
+        return self.tokens(features), self.vectors(features)
+
 
 class BothOutputs(nn.Module):
     """Maps pixels to a backbone's tokens and its vectors."""
@@ -89,12 +102,15 @@ class BothOutputs(nn.Module):
         self.backbone = backbone
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.backbone.feature_map(pixels)
-        return self.backbone.tokens(features), self.backbone.vectors(features)
+        return self.backbone.outputs(pixels)
 
 
 def resample(cells: Tensor, grid: int) -> Tensor:
     """Average a square map's cells, [N, h * h, C], into a grid by area, which keeps their mean."""
-    side = math.isqrt(int(cells.shape[1]))
-    overlap = np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side
+    overlap = overlaps(math.isqrt(int(cells.shape[1])), grid)
     return torch.from_numpy(np.kron(overlap, overlap)).float().to(cells) @ cells
+
+
+def overlaps(side: int, grid: int) -> np.ndarray:
+    """The share of each of a line's `grid` parts that each of its `side` cells fills."""
+    return np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side

@@ -45,7 +45,7 @@ def _device_type() -> str:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Maps uint8 pixels, [N, size, size, 3], to features."""
+    """Maps uint8 pixels, [N, size, size, channels], to features."""
 
     settings: EncoderSettings
     arrays: Arrays  # These are the float weights, and any int8 ONNX graph.
@@ -150,7 +150,8 @@ class Encoder:
 
 def _shape(settings: EncoderSettings) -> tuple[object, ...]:
     """All that decides the features, besides the weights and their precision."""
-    return ENCODER_VERSION, settings.name, settings.side, settings.grid, settings.middle_layer
+    plain = ENCODER_VERSION, settings.name, settings.side, settings.grid, settings.middle_layer
+    return *plain, *settings.layers
 
 
 def _trace(backbone: "Backbone") -> Any:
@@ -159,7 +160,8 @@ def _trace(backbone: "Backbone") -> Any:
     from fsl.encoders.backbone import BothOutputs
     from fsl.networks.graphs import trace
 
-    example = torch.zeros(1, backbone.settings.side, backbone.settings.side, 3, dtype=torch.uint8)
+    side = backbone.settings.side
+    example = torch.zeros(1, side, side, backbone.settings.channels, dtype=torch.uint8)
     try:
         return trace(BothOutputs(backbone), example, "pixels", "tokens", "vectors")
     except Exception as error:  # The exporter raises many kinds of error on a layer that it lacks.

@@ -22,6 +22,7 @@ class Explanation:
 
 class Explainer:
     def __init__(self, model: Classifier) -> None:
+        model.check_takes_photos("explained")
         self.model = model
         self.backbone = model.encoder.backbone()
         self.head = model.head

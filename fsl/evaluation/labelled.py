@@ -14,6 +14,8 @@ from fsl.heads.checks import Moments
 from fsl.labels.labelled import Labelled, read_labelled
 from fsl.labels.spelling import respelled
 from fsl.model.classifier import Classifier
+from fsl.model.options import check_layers
+from fsl.sources.cut import Cut
 from fsl.sources.source import Sampling
 
 
@@ -27,6 +29,9 @@ def evaluate(
             f"The model has no class {unknown[0]!r}; its classes are {', '.join(model.classes)}. "
             "Rename the label, or add the class with `fsl fit --from`."
         )
+    sampling, cut = sampling or Sampling(), Cut.of(one.sample for one in given)
+    check_layers(model.encoder.settings, sampling, cut)
+    sampling = model.cut.repeated(sampling)
     first, second = tee(process_labelled(given, Encode(model.encoder), "Scoring photos", sampling))
     scored, unreadable, seen, call = [], 0, 0, Moments()
     rows = model.score((result for _, result in second), call)
@@ -37,7 +42,9 @@ def evaluate(
         else:
             unreadable += 1
     if not scored:
-        raise InputError(f"None of the photos can be read, such as {given[0].path}.")
+        raise InputError(
+            f"None of the photos can be read, such as {row.sample.describe()}: {row.note}."
+        )
     truth, predicted, confidence = map(np.array, zip(*scored, strict=True))
     return summarise(truth, predicted) | {
         "calibration_error": round(calibration_error(confidence, truth == predicted), 4),

@@ -6,18 +6,27 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from fsl.core.errors import UnreadableError
 from fsl.encoders.encoder import Encoder
 from fsl.features.cache import Record
 from fsl.features.job import Job
 from fsl.features.perceptual import SIDE, perceptual_hashes
+from fsl.settings import Layer
 from fsl.sources.photo import Photo
 
 THUMBNAIL_SIDE = 144  # This is the width of a tile in the gallery.
 DECODER_SIDE = SIDE  # On a frozen encoder, the decoder rebuilds pictures at this size.
+WITHOUT_LAYER = {
+    "mask": "the model sorts buildings, and this has no outline",
+    "before": "no raster shows this ground before the event",
+}
 
 
 class Encode(Job):
-    """Records hold a `vector`, `tokens`, a JPEG `thumbnail`, a tiny `picture` and its `hash`."""
+    """Records hold a `vector`, `tokens`, a JPEG `thumbnail`, a tiny `picture` and its `hash`.
+
+    Those of samples with a picture from before the event also hold a `before_thumbnail`.
+    """
 
     def __init__(self, encoder: Encoder, *, cached: bool = True) -> None:
         self.encoder, self.cached, self.side = encoder, cached, encoder.settings.side
@@ -34,12 +43,21 @@ class Encode(Job):
     def prepare(self, photo: Photo) -> Record:
         pixels = photo.pixels(self.side)
         picture = Photo(Image.fromarray(pixels)).pixels(DECODER_SIDE)
+        pictures = {"thumbnail": photo} | (
+            {"before_thumbnail": Photo(photo.before)} if photo.before else {}
+        )
+        layers = [self._layer(photo, name) for name in self.encoder.settings.layers]
         return {
-            "pixels": pixels,
+            "pixels": np.dstack([pixels, *layers]),
             "picture": picture,
             "hash": perceptual_hashes(picture[None])[0],
-            "thumbnail": np.frombuffer(photo.jpeg(THUMBNAIL_SIDE), np.uint8),
+            **{k: np.frombuffer(one.jpeg(THUMBNAIL_SIDE), np.uint8) for k, one in pictures.items()},
         }
+
+    def _layer(self, photo: Photo, name: Layer) -> np.ndarray:
+        if (layer := getattr(photo, name)) is None:
+            raise UnreadableError(WITHOUT_LAYER[name])
+        return Photo(layer).pixels(self.side)
 
     def finish(self, records: list[Record]) -> None:
         features = self.encoder(np.stack([record.pop("pixels") for record in records]))

@@ -33,7 +33,8 @@ class Job(ABC):
         return decode(data, self.side)
 
     @abstractmethod
-    def prepare(self, photo: Photo) -> Record: ...
+    def prepare(self, photo: Photo) -> Record:
+        """It may raise `UnreadableError`."""
 
     def finish(self, records: list[Record]) -> None:  # noqa: B027  Most jobs have no second step.
         """Complete the records in place."""
@@ -49,13 +50,13 @@ class Job(ABC):
         results: list[Record | str] = []
         for data in files:
             try:
-                photo = self.decode(data)
+                record = self.prepare(photo := self.decode(data))
             except UnreadableError as error:
                 results.append(str(error))
                 continue
             digest = np.frombuffer(bytes.fromhex(photo.digest), np.uint8)
             position = np.array(photo.position or (), np.float64)
-            results.append(self.prepare(photo) | {"digest": digest, "position": position})
+            results.append(record | {"digest": digest, "position": position})
         if records := [result for result in results if isinstance(result, dict)]:
             self.finish(records)
         return results

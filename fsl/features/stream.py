@@ -14,7 +14,8 @@ from fsl.features.cache import Cache, Record
 from fsl.features.cluster import distribute
 from fsl.features.job import Compute, Job
 from fsl.labels.label import LabelledSample
-from fsl.sources.reading import complete, expand, load
+from fsl.sources.expansion import Expansion
+from fsl.sources.reading import complete, load
 from fsl.sources.sample import Sample
 from fsl.sources.source import Picture, Sampling
 
@@ -56,12 +57,13 @@ def process(pictures: Iterable[Picture], job: Job, cluster: str | None = None) -
 def process_labelled(
     labelled: list[LabelledSample], job: Job, description: str, sampling: Sampling | None = None
 ) -> Iterator[tuple[LabelledSample, Result]]:
-    """Each labelled sample, completed, beside its result. A labelled clip gives all its frames."""
+    """Each labelled sample, completed, beside its result. A clip or raster gives all its parts."""
     owners: deque[LabelledSample] = deque()
+    expand = Expansion([one.sample for one in labelled], sampling)
 
     def pictures() -> Iterator[Picture]:
         for one in track(labelled, description, len(labelled)):
-            for picture in expand(one.sample, sampling):
+            for picture in expand(one.sample):
                 owners.append(one)
                 yield picture
 
@@ -98,7 +100,7 @@ def _process_batch(batch: list[Picture], compute: Compute, cache: Cache | None) 
 
 def _key(sample: Sample) -> str:
     """Not its id, because metadata can turn or move a photo without making it another one."""
-    return f"{sample.checksum} {sample.time} {sample.window}"
+    return f"{sample.checksum} {sample.time} {sample.window}{sample.outline}"
 
 
 def _cached(sample: Sample, cache: Cache | None) -> Record | None:

@@ -1,11 +1,12 @@
 """Tests of a whole model or a whole call. None of them changes a photo's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from fsl.core.vectors import chunks, normalize, sample_rows
+from fsl.sources.cut import Cut
 
 FEWEST_PHOTOS = 20  # A handful of photos says nothing of the kind of place that they are from.
 HULL_PHOTOS = 1_000  # More of the photos seen would be slower, and change little.
@@ -25,11 +26,12 @@ STRICTEST_LEVEL, LAXEST_LEVEL, LEVEL_TIMES_FREEDOM = 0.01, 0.1, 1.5
 
 @dataclass
 class Moments:
-    """A running summary of the vectors in one call."""
+    """A running summary of the samples in one call."""
 
     count: int = 0
     total: np.ndarray | float = 0.0
     squares: np.ndarray | float = 0.0
+    cut: Cut = field(default_factory=Cut)
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> Self:

@@ -9,6 +9,7 @@ from fsl.labels.label_studio import BOOKKEEPING
 from fsl.labels.spelling import bare
 from fsl.labels.spreadsheet import is_error_value
 from fsl.labels.tables import Row, Table
+from fsl.sources.sample import PART_COLUMNS
 
 # These are compared without case, spaces or accents. Of several, the earliest names the photo.
 PATH_NAMES = (
@@ -24,7 +25,7 @@ LABEL_NAMES = {
     *("classification", "choice", "choices", "tag", "tags", "annotation", "target"),
     *("classe", "categorie", "etiquette", "clase", "categoria", "etiqueta", "klasse", "kategorie"),
 }
-OWN_NAMES = {"id", "time", "window", "confidence", "status"}
+OWN_NAMES = {"id", *PART_COLUMNS, "confidence", "status"}
 NO_CLASS = {"", "id", "index", "unnamed0", "unlabeled", "unlabelled", *PATH_NAMES}
 _ZEROS = r"([.,]0*)?(e[+-]?0+)?"  # NumPy saves a 1 as 1.000e+00.
 TICKED = re.compile(rf"1{_ZEROS}|[xy✓✔]|yes|true|vrai|wahr|verdadero", re.IGNORECASE)

@@ -16,11 +16,16 @@ from fsl.sources.listing import walk
 Names = tuple[str, ...]  # A path's folders and file name, in the form in which they are compared.
 
 
+class MissingPhotoError(InputError):
+    pass
+
+
 class PhotoFinder:
     """Looks under one folder. Cameras reuse their file names, so it never picks among several."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
+    def __init__(self, folder: Path, photos: list[Path] | None = None) -> None:
+        """With `photos`, which lie under the folder, it searches only those."""
+        self.folder, self._only = folder.resolve(), photos
         self._entries = cache(_entries)
         self._claims: dict[Path, Names] = {}
 
@@ -55,7 +60,7 @@ class PhotoFinder:
             )
         if not photos or not self._may_be(photos[0], names, depth, bool(path.anchor)):
             hint = f"Is {photos[0]} meant? " if photos else ""
-            raise InputError(
+            raise MissingPhotoError(
                 f"no photo at {self.typed(written)}. {hint}"
                 "Write paths in full, or keep this file in a folder above the photos."
             )
@@ -79,7 +84,11 @@ class PhotoFinder:
 
     @cached_property
     def _photos(self) -> list[Path]:
-        return [path for path in walk(self.folder) if path.suffix.lower() not in RAW_SUFFIXES]
+        return [
+            path
+            for path in self._only or walk(self.folder)
+            if path.suffix.lower() not in RAW_SUFFIXES
+        ]
 
     @cached_property
     def _folders(self) -> set[str]:

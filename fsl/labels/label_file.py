@@ -1,7 +1,9 @@
 """Label files: tables of photos and labels, as people and their tools save them."""
 
 import csv
+import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 from fsl.core.errors import InputError
@@ -12,10 +14,12 @@ from fsl.labels.finder import PhotoFinder
 from fsl.labels.label import LabelledSample, clean_label
 from fsl.labels.spreadsheet import CSV_ENCODING, protect
 from fsl.labels.tables import read_tables
-from fsl.sources.listing import part_columns
-from fsl.sources.sample import ID_PATTERN, Sample
+from fsl.sources.sample import ID_PATTERN, PART_COLUMNS, Sample
+from fsl.sources.source import source_of
+from fsl.sources.tile_size import is_tile_option
 
 WRITTEN_COLUMNS = ("path", "label", "id")
+WINDOW, OUTLINE = re.compile(r"\d+( \d+){3}"), re.compile(r"(MULTI)?POLYGON\b", re.IGNORECASE)
 
 
 def read_label_file(
@@ -47,18 +51,18 @@ def read_label_file(
 
 def write_label_file(file: Path, labelled: Collection[LabelledSample]) -> None:
     notes = [column for one in labelled for column, _ in one.notes]
-    parts = part_columns(one.path for one in labelled)
+    used = {column for one in labelled for column in one.sample.part_cells()}
+    parts = [column for column in PART_COLUMNS if column in used]
     with replacing(file) as draft, draft.open("w", encoding=CSV_ENCODING, newline="") as out:
         writer = csv.DictWriter(out, list(dict.fromkeys([*WRITTEN_COLUMNS, *parts, *notes])))
         writer.writeheader()
         for sample, label, _, cells in labelled:
             path = shown_path(relative_path(sample.path, file.parent))
-            texts = dict(cells) | {"path": path, "label": label}
-            own = {"id": sample.id} | sample.part_cells()
-            writer.writerow(
-                {column: protect(text) for column, text in texts.items()}
-                | {column: cell for column, cell in own.items() if cell != ""}
-            )
+            before = tuple(Path(relative_path(one, file.parent)) for one in sample.before)
+            own = {"id": sample.id} | replace(sample, before=before).part_cells()
+            row = dict(cells) | {"path": path, "label": label}
+            row |= {column: str(cell) for column, cell in own.items() if cell != ""}
+            writer.writerow({column: protect(text) for column, text in row.items()})
 
 
 def _labelled_rows(file: Path) -> list[Entry]:
@@ -84,13 +88,26 @@ def _labelled(
     # A photo that is known to have been there is not looked for, or a namesake could get its label.
     is_known = _has_id(row) or may_be_missing(typed)
     path = finder.at(typed) or (typed if is_known else finder.search(row.path))
-    # A user's own `id` or `time` stays a note.
-    own = {*part_columns([path]), *["id"] * _has_id(row)}
+    own = _own_columns(row, path)
     notes = tuple((name, cell) for name, cell in row.others.items() if cell and name not in own)
     try:
         sample = Sample.from_cells(path, {name: row.others.get(name, "") for name in own})
     except ValueError as error:
-        raise InputError(
-            "a time should be in seconds, such as 12.5, and a window four numbers."
-        ) from error
-    return LabelledSample(sample, label, notes=notes)
+        raise InputError("a time should be in seconds, such as 12.5.") from error
+    before = tuple(finder.typed(str(one)) for one in sample.before)
+    return LabelledSample(replace(sample, before=before), label, notes=notes)
+
+
+def _own_columns(row: Entry, path: Path) -> set[str]:
+    """Those that say which sample is meant. A user's own `id`, `time` or `window` stays a note."""
+    has_window = WINDOW.fullmatch(row.others.get("window", ""))
+    has_outline = OUTLINE.match(row.others.get("outline", ""))
+    is_own = {
+        "id": _has_id(row),
+        "time": source_of(Sample(path)).kind == "frame",
+        "tile": (has_window or _has_id(row)) and is_tile_option(row.others.get("tile", "")),
+        "window": has_window,
+        "before": has_window or has_outline,
+        "outline": has_outline,
+    }
+    return {column for column, holds in is_own.items() if holds}

@@ -6,6 +6,7 @@ when it is first read.
 
 import os
 from codecs import BOM_UTF8
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -30,14 +31,33 @@ class _Sample(BaseModel):
     id: str = ""
     time: float | None = None
     window: tuple[int, int, int, int] | None = None
+    tile: str | None = None
+    outline: str | None = None
+    before: list[str] | None = None
 
     @classmethod
     def of(cls, sample: Sample, folder: Path, **others: object) -> Self:
-        path = relative_path(sample.path, folder)
-        return cls(path=path, id=sample.id, time=sample.time, window=sample.window, **others)
+        return cls(
+            path=relative_path(sample.path, folder),
+            id=sample.id,
+            time=sample.time,
+            window=sample.window,
+            tile=sample.tile or None,
+            outline=sample.outline or None,
+            before=[relative_path(path, folder) for path in sample.before] or None,
+            **others,
+        )
 
     def sample(self, folder: Path) -> Sample:
-        return Sample(_absolute(self.path, folder), self.time, self.window, self.id)
+        return Sample(
+            _absolute(self.path, folder),
+            self.time,
+            self.window,
+            self.id,
+            outline=self.outline or "",
+            tile=self.tile or "",
+            before=tuple(_absolute(path, folder) for path in self.before or ()),
+        )
 
 
 class _Imported(_Sample):
@@ -167,6 +187,15 @@ class ReviewFolder:
         if not state:
             raise InputError(f"{file} was written by a later release. Upgrade disaster-fsl.")
         return state
+
+
+def classes_beside(label_file: Path) -> list[str]:
+    """If this is a review's own label file, that review's classes in the order of their keys."""
+    with suppress(InputError, OSError):
+        if (label_file.parent / STATE).is_file():
+            review = ReviewFolder(label_file.parent)
+            return review._state().classes if review.label_file == label_file else []
+    return []
 
 
 def _is_free(file: Path) -> bool:

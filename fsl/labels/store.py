@@ -1,20 +1,23 @@
 """The one way in which a review's record changes, for the page and for Python alike."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
+from fsl.core.errors import InputError
 from fsl.core.files import real_path
 from fsl.core.progress import say
 from fsl.labels.label import LabelledSample, one_label_each
 from fsl.labels.labelled import Labelled, read_labelled, without_test_part
 from fsl.labels.record import Imported, Record
-from fsl.labels.review_folder import ReviewFolder
-from fsl.sources.reading import expand, identify
+from fsl.labels.review_folder import ReviewFolder, classes_beside
+from fsl.sources.cut import Cut
+from fsl.sources.expansion import Expansion
+from fsl.sources.reading import identify
 from fsl.sources.source import Sampling
 
 
@@ -50,17 +53,30 @@ class RecordStore:
         }
         given = without_test_part(read_labelled(labelled, known={path for path, *_ in earlier}))
         identified = one_label_each(_identified(given, earlier, sampling))
-        self.update(lambda record: record.with_import(identified, source))
+        check_kind(identified, sampling, f"The labels in {source or 'the mapping'}")
+        keys = classes_beside(Path(source)) if source else []
+        self.update(
+            lambda old: old.with_classes(map(old.class_name, keys)).with_import(identified, source)
+        )
+
+
+def check_kind(labelled: Iterable[LabelledSample], sampling: Sampling, subject: str) -> None:
+    """Buildings have features of their own, which say nothing of other samples."""
+    cut = Cut.of(one.sample for one in labelled)
+    if cut.kinds and ("building" in cut.kinds) != bool(sampling.footprints):
+        remedy = "Leave out --footprints" if sampling.footprints else "Give --footprints too"
+        raise InputError(f"{subject} are of {cut.describe()}. {remedy}, or start another review.")
 
 
 def _identified(
     given: list[LabelledSample], earlier: Mapping[tuple, Imported], sampling: Sampling
 ) -> Iterator[LabelledSample]:
     """An unchanged row of a file goes on meaning the photo that it first named."""
+    expand = Expansion([one.sample for one in given], sampling)
     rows = [
         one._replace(sample=replace(picture.sample, path=real_path(picture.sample.path)))
         for one in given
-        for picture in expand(one.sample, sampling)
+        for picture in expand(one.sample)
     ]
     for row, found in zip(rows, identify(row.sample for row in rows), strict=True):
         before = earlier.get(row.sample.place)

@@ -21,6 +21,8 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 50  # Titles and notes above a table are seldom longer.
 MAX_BYTES = 256 << 20  # This holds a few million rows.
 
+csv.field_size_limit(MAX_BYTES)  # A large building's outline is longer than the default allows.
+
 Rate = Callable[[list[str]], int]  # How surely some cells are the header. With 0, they are not.
 
 
@@ -51,7 +53,7 @@ def _row(where: str, cells: Iterable[str]) -> Row:
     return Row(where, [unprotect(cell.strip()) for cell in cells])
 
 
-def _text(file: Path) -> str:
+def read_text(file: Path) -> str:
     """A statistical guess would misread short files, even valid UTF-8, so the order is fixed."""
     from bs4 import UnicodeDammit
 
@@ -62,7 +64,7 @@ def _text(file: Path) -> str:
 
 
 def _delimited(file: Path, rate: Rate) -> list[Row]:
-    lines = io.StringIO(_text(file), newline=None).readlines()
+    lines = io.StringIO(read_text(file), newline=None).readlines()
 
     def rating(start: int, delimiter: str) -> int:
         nearby = lines[start : start + HEADER_WITHIN_ROWS]
@@ -87,7 +89,7 @@ def _delimited(file: Path, rate: Rate) -> list[Row]:
 
 
 def _tasks(file: Path) -> list[Row]:
-    text = _text(file)
+    text = read_text(file)
     try:
         return [_row(f"{file}, task {n}", cells) for n, cells in export_rows(json.loads(text))]
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:

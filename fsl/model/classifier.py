@@ -10,7 +10,7 @@ import numpy as np
 
 from fsl.core.errors import InputError
 from fsl.core.files import StrPath
-from fsl.core.progress import say, track
+from fsl.core.progress import say
 from fsl.core.vectors import softmax
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
@@ -23,13 +23,15 @@ from fsl.heads.checks import Moments, is_shifted
 from fsl.heads.choice import head_class
 from fsl.heads.head import Head
 from fsl.labels.labelled import Labelled, read_labelled, without_test_part
-from fsl.model.cautions import CAUTIONS
+from fsl.model.cautions import CAUTIONS, other_kind
 from fsl.model.contents import Contents
 from fsl.model.examples import Examples
 from fsl.model.fitting import assemble, encode_survey
 from fsl.model.folder import read_model, write_model
+from fsl.model.options import check_layers, layered, sampling_of
 from fsl.model.prediction import Prediction, as_table, columns
 from fsl.settings import EncoderSettings
+from fsl.sources.cut import Cut
 from fsl.sources.listing import Photos, list_files, part_columns
 from fsl.sources.reading import scan
 from fsl.sources.sample import Sample
@@ -55,18 +57,29 @@ class Classifier(Contents):
         encoder: EncoderSettings | str | None = None,
         head: str = DEFAULT_HEAD,
         every: float = 1.0,
+        tile: str | None = None,
+        footprints: StrPath | None = None,
+        before: Photos | None = None,
+        positions: StrPath | None = None,
         cluster: str | None = None,
     ) -> Self:
         """Fit to class folders, a label CSV or a mapping of path to label.
 
         `unlabelled` is the survey to be sorted, which the model then learns from too. `start` is
         a model whose encoder is used, and whose examples and survey are kept unless `replace` is
-        true. Clips give a frame `every` so many seconds.
+        true. The options from `every` to `positions` say how files become samples, as in `predict`.
         """
-        given, sampling = without_test_part(read_labelled(labelled)), Sampling(every)
+        given = without_test_part(read_labelled(labelled))
         paths = [] if unlabelled is None else list_files(unlabelled)
         head_class(head)  # A wrong name should fail before any photo is encoded.
-        base, ready = cls.starting_point(start, encoder)
+        sampling = sampling_of(
+            paths, every=every, tile=tile, footprints=footprints, before=before, positions=positions
+        )
+        cut = Cut.of(one.sample for one in given)
+        base, ready = cls.starting_point(start, encoder, sampling, cut)
+        if paths:
+            check_layers(ready.settings, sampling)
+        sampling = (cut | base.cut if base and not replace else cut).repeated(sampling)
         examples = Examples.encode(given, ready, sampling)
         survey = encode_survey(paths, ready, sampling, cluster) if paths else None
         if base and not replace:
@@ -83,14 +96,19 @@ class Classifier(Contents):
 
     @classmethod
     def starting_point(
-        cls, start: "Classifier | StrPath | None", encoder: EncoderSettings | str | None
+        cls,
+        start: "Classifier | StrPath | None",
+        encoder: EncoderSettings | str | None,
+        sampling: Sampling,
+        given: Cut | None = None,
     ) -> "tuple[Classifier | None, Encoder]":
-        """The model to start from, if any, and the encoder to use."""
+        """The model to start from, if any, and the encoder for this sampling and these labels."""
         if start is None:
-            return None, Encoder.pretrained(EncoderSettings.of(encoder))
+            return None, Encoder.pretrained(layered(EncoderSettings.of(encoder), sampling, given))
         if encoder:
             raise InputError("A model to start from brings its own encoder. Give only one of them.")
         base = start if isinstance(start, Classifier) else cls.load(start)
+        check_layers(base.encoder.settings, sampling, given)
         return base, base.encoder
 
     @classmethod
@@ -111,19 +129,46 @@ class Classifier(Contents):
         return cls(**vars(contents))
 
     def predict(
-        self, photos: Photos, *, every: float = 1.0, cluster: str | None = None
+        self,
+        photos: Photos,
+        *,
+        every: float = 1.0,
+        tile: str | None = None,
+        footprints: StrPath | None = None,
+        before: Photos | None = None,
+        positions: StrPath | None = None,
+        cluster: str | None = None,
     ) -> "pd.DataFrame":
         """A row for each photo, and for a frame of each clip `every` so many seconds.
+
+        Rasters give a row for each `tile`, such as "30m", which by default is the model's own, or
+        for each outline in the vector file `footprints`. `before` shows their ground before the
+        event. `positions` is a table for photos that hold none.
 
         Any reasons to distrust the whole table are printed, and kept in its `attrs["cautions"]`.
         """
         paths, call = list_files(photos), Moments()
-        rows = self.stream(paths, Sampling(every), cluster, call)
-        table = as_table(rows, columns(self.classes, part_columns(paths)))
+        sampling = sampling_of(
+            paths, every=every, tile=tile, footprints=footprints, before=before, positions=positions
+        )
+        sampling = self.sampling(sampling)
+        rows = self.stream(paths, sampling, cluster, call)
+        table = as_table(rows, columns(self.classes, part_columns(paths, sampling)))
         table.attrs["cautions"] = self.cautions(call)
         for caution in table.attrs["cautions"]:
             say(caution)
         return table
+
+    def sampling(self, given: Sampling | None = None) -> Sampling:
+        """Completed by how the model's own samples were cut. It asks for what it cannot know."""
+        check_layers(self.encoder.settings, sampling := given or Sampling())
+        return self.cut.repeated(sampling)
+
+    def check_takes_photos(self, action: str) -> None:
+        if self.encoder.settings.layers:
+            raise InputError(
+                f"A model of {self.cut.describe()} needs more than a photo, so it cannot be {action}."
+            )
 
     def stream(
         self,
@@ -133,7 +178,7 @@ class Classifier(Contents):
         call: Moments | None = None,
     ) -> Iterator[Prediction]:
         """The files' rows, as they become ready. Their vectors are added to `call`."""
-        pictures = scan(track(paths, "Sorting photos", len(paths)), sampling)
+        pictures = scan(paths, self.sampling(sampling), "Sorting")
         return self.judge(process(pictures, Encode(self.encoder), cluster), call)
 
     def judge(self, results: Iterable[Result], call: Moments | None = None) -> Iterator[Prediction]:
@@ -152,6 +197,7 @@ class Classifier(Contents):
                 scores = zip(probabilities, novelty, strict=True)
                 if call:
                     call.add(features.vectors)
+                    call.cut |= Cut.of(result.sample for result in batch if not result.error)
             for result in batch:
                 if result.error:
                     yield Prediction.unscored(result)
@@ -164,7 +210,10 @@ class Classifier(Contents):
     def cautions(self, call: Moments | None = None) -> list[str]:
         """What speaks against trusting this model, and against trusting it on a call's photos."""
         shifted = call is not None and is_shifted(call, self.novelty.seen, len(self.classes))
-        return [CAUTIONS[key] for key in (*self.flaws, *["shift"] * shifted)]
+        misfit = other_kind(self.cut, call.cut) if call else []
+        return [
+            CAUTIONS[key] for key in (*self.flaws, *["shift"] * (shifted and not misfit))
+        ] + misfit
 
     def given_label(self, sample: Sample) -> str | None:
         return next((self._given[key] for key in sample.keys if key in self._given), None)

@@ -6,6 +6,7 @@ from fsl.encoders.encoder import Encoder
 from fsl.heads.head import Head
 from fsl.heads.novelty import NoveltyScore
 from fsl.model.examples import Examples
+from fsl.sources.cut import Cut
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -17,3 +18,8 @@ class Contents:
     examples: Examples
     trained_on: frozenset[str] = frozenset()  # It holds one of each sample's `keys`.
     flaws: tuple[str, ...] = ()  # These are keys of `CAUTIONS`, from when it was fitted.
+    class_order: tuple[str, ...] = ()  # It is the order of the keys in the review that made it.
+
+    @property
+    def cut(self) -> Cut:
+        return self.examples.cut

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fsl.core.errors import InputError
-from fsl.core.progress import track
 from fsl.core.vectors import normalize, sample_rows
 from fsl.datasets.augment import Augmenter
 from fsl.encoders import build_backbone
@@ -130,9 +129,10 @@ class Distillation(Task):
 
 
 def export_edge(teacher: Classifier, photos: Photos, file: Path, epochs: int) -> Distilled:
+    teacher.check_takes_photos("exported")
     paths = list_files(photos)
     paths = [paths[row] for row in sample_rows(len(paths), MOST_PHOTOS)]
-    results = process(scan(track(paths, "Teaching", len(paths))), Encode(teacher.encoder))
+    results = process(scan(paths, teacher.sampling(), "Teaching"), Encode(teacher.encoder))
     distinct = {result.sample.id: result for result in results if not result.error}
     if len(distinct) < FEWEST_PHOTOS:
         raise InputError(f"--photos has {len(distinct)} photos; distilling needs {FEWEST_PHOTOS}.")

@@ -1,7 +1,7 @@
 """The labelled samples that a model keeps, as features."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from fsl.features.encode import Encode
 from fsl.features.stream import process_labelled
 from fsl.labels.label import LabelledSample, one_label_each
 from fsl.labels.spelling import spellings
+from fsl.sources.cut import Cut
 from fsl.sources.source import Sampling
 
 
@@ -24,13 +25,14 @@ class Examples:
     ids: np.ndarray  # [N]; those from a model of format 1 are files' checksums
     hashes: np.ndarray  # [N, HASH_BYTES]: perceptual, or zeros from a model of format 1
     aliases: frozenset[str] = frozenset()  # They are the checksums of newly read photos.
+    cut: Cut = field(default_factory=Cut)
 
     @classmethod
     def of(cls, features: Features, labelled: list[LabelledSample], hashes: np.ndarray) -> Self:
         labels = np.array([one.label for one in labelled], str)
         ids = np.array([one.sample.id or one.sample.checksum for one in labelled], str)
         aliases = frozenset(key for one in labelled for key in one.sample.keys)
-        return cls(features, labels, ids, hashes, aliases)
+        return cls(features, labels, ids, hashes, aliases, Cut.of(one.sample for one in labelled))
 
     @classmethod
     def encode(
@@ -50,7 +52,10 @@ class Examples:
             raise InputError(f"No usable photo is left of {', '.join(lost)}. Add one to each.")
         own = [records[one.sample.id] for one in kept]
         hashes = np.stack([record["hash"] for record in own])
-        return cls.of(Features.stack(own, encoder.blocks), kept, hashes)
+        examples = cls.of(Features.stack(own, encoder.blocks), kept, hashes)
+        # Labelled photos stay whole at a size in metres, but the survey's rasters are cut at it.
+        asked = frozenset([sampling.tile] if sampling and sampling.tile else [])
+        return replace(examples, cut=replace(examples.cut, tiles=examples.cut.tiles or asked))
 
     def added_to(self, older: "Examples") -> Self:
         """Both sets. Where a sample is in both, its label here holds."""
@@ -60,7 +65,14 @@ class Examples:
         features = Features.concatenate([older.features[kept], self.features])
         ids = np.append(older.ids[kept], self.ids)
         hashes = np.vstack([older.hashes[kept], self.hashes])
-        return replace(self, features=features, labels=labels, ids=ids, hashes=hashes)
+        return type(self)(features, labels, ids, hashes, self.aliases, self.cut | older.cut)
+
+    def renamed(self, names: list[str]) -> Self:
+        """With a new label for each sample. Those whose label is empty are dropped."""
+        labels = np.array(names, str)
+        kept = labels != ""
+        rows = {"features": self.features, "labels": labels, "ids": self.ids, "hashes": self.hashes}
+        return replace(self, **{name: values[kept] for name, values in rows.items()})  # type: ignore[index]
 
     def counts(self) -> dict[str, int]:
         return dict(sorted(Counter(self.labels.tolist()).items()))

@@ -56,10 +56,13 @@ class Exported:
 
 def export_model(model: Classifier, file: Path, photos: Photos | None = None) -> Exported:
     """Checked on `photos`, or else on synthetic scenes."""
+    model.check_takes_photos("exported")
     side = model.encoder.settings.side
     if photos:
         paths = list_files(photos)
-        pictures = scan(paths[row] for row in sample_rows(len(paths), CHECKED_PHOTOS))
+        pictures = scan(
+            [paths[row] for row in sample_rows(len(paths), CHECKED_PHOTOS)], model.sampling()
+        )
         pixels = read_pixels(islice(pictures, CHECKED_PHOTOS), side)
     else:
         pixels = np.stack(

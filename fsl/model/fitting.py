@@ -16,7 +16,7 @@ from fsl.heads.head import Head
 from fsl.heads.novelty import Novelty
 from fsl.model.contents import Contents
 from fsl.model.examples import Examples
-from fsl.sources.reading import scan
+from fsl.sources.reading import plan, take
 from fsl.sources.source import Sampling
 
 OWN_LABELS = 10  # So many labels of a survey's own are enough to tie a model to it.
@@ -56,8 +56,10 @@ def encode_survey(
     paths: list[Path], encoder: Encoder, sampling: Sampling, cluster: str | None
 ) -> Features:
     """Its distinct samples, in an order that their names do not affect."""
-    paths = [paths[row] for row in sample_rows(len(paths), MOST_NODES)]
-    pictures = scan(track(paths, "Encoding the survey", len(paths)), sampling)
+    steps = plan(paths, sampling)
+    steps = [steps[row] for row in sample_rows(len(steps), MOST_NODES)]
+    shown = track(steps, "Encoding the survey", len(steps))
+    pictures = (picture for step in shown for picture in take(step, sampling))
     results = (result for result in process(pictures, Encode(encoder), cluster) if not result.error)
     vectors = {result.sample.id: result.record["vector"] for result in results}
     return Features(np.array([vectors[key] for key in sorted(vectors)]), encoder.blocks)

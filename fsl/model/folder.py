@@ -17,7 +17,8 @@ from fsl.heads.novelty import Novelty, NoveltyScore
 from fsl.model import format1
 from fsl.model.contents import Contents
 from fsl.model.examples import Examples
-from fsl.settings import EncoderSettings
+from fsl.settings import EncoderSettings, LayeredSettings
+from fsl.sources.cut import Cut
 
 FORMAT = 2
 CONFIG, ENCODER, HEAD = "model.json", "encoder.safetensors", "head.safetensors"
@@ -58,6 +59,8 @@ def write_model(model: Contents, folder: Path) -> None:
         "head": {"name": head_name(model.head), "title": model.head.title, **head_config},
         "novelty": model.novelty.kind,
         "flaws": model.flaws,
+        "cut": model.cut.pack(),
+        "class_order": model.class_order,
     }
     with replacing(folder) as draft:
         write_json(draft / CONFIG, config)
@@ -79,7 +82,8 @@ def read_model(folder: Path) -> Contents:
                 f"{folder} has model format {config['format']}, and this release reads up to "
                 f"{FORMAT}. Upgrade disaster-fsl."
             )
-        encoder = Encoder.load(EncoderSettings(**config["encoder"]), folder / ENCODER)
+        settings = LayeredSettings if "sees" in config["encoder"] else EncoderSettings
+        encoder = Encoder.load(settings(**config["encoder"]), folder / ENCODER)
         return _assemble(config, encoder, read_tensors(folder / HEAD)[0])
     except InputError:
         raise
@@ -93,14 +97,16 @@ def _assemble(config: dict[str, Any], encoder: Encoder, arrays: Arrays) -> Conte
         raise ValueError(f"{CONFIG} lists another number of classes than the head has")
     labels = np.array(config["classes"])[examples["labels"]]
     features = Features(examples["vectors"], encoder.blocks, examples.get("tokens"))
+    ids, cut = np.array(_as_words(examples["ids"])), Cut.unpack(config.get("cut"))
     return Contents(
         encoder,
         config["classes"],
         head_class(config["head"]["name"]).unpack(config["head"], under("head", arrays)),
         NOVELTY[config["novelty"]](under("novelty", arrays)),
-        Examples(features, labels, np.array(_as_words(examples["ids"])), examples["hashes"]),
+        Examples(features, labels, ids, examples["hashes"], cut=cut),
         frozenset(_as_words(examples["trained_on"])),
         tuple(config["flaws"]),
+        tuple(config.get("class_order", ())),
     )
 
 

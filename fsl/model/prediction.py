@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ DECIMALS = 6
 FIRST_COLUMNS = ("path", "label", "confidence", "status", "note", "lat", "lon")
 
 Status = Literal["ok", "unsure", "unknown", "unreadable"]
-Cell = str | float | None
+Cell = str | int | float | None
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,15 @@ class Prediction:
     source: Literal["model", "person"] = "model"
     probabilities: dict[str, float] = field(default_factory=dict)
     thumbnail: bytes = b""
+    before_thumbnail: bytes = b""
 
     @classmethod
     def unscored(cls, result: Result) -> Self:
         """The row of a sample that cannot be read, or for which there is no model yet."""
         if result.error:
             return cls(result.sample, "unreadable", note=result.error)
-        note, thumbnail = "two classes need labels first", result.record["thumbnail"].tobytes()
-        return cls(result.sample, "unsure", note=note, thumbnail=thumbnail)
+        note = "two classes need labels first"
+        return cls(result.sample, "unsure", note=note, **_thumbnails(result))
 
     @classmethod
     def of(cls, result: Result, classes: list[str], scores: np.ndarray, novelty: float) -> Self:
@@ -60,7 +61,7 @@ class Prediction:
             note=note,
             novelty=round(float(novelty), 4),
             probabilities=probabilities,
-            thumbnail=result.record["thumbnail"].tobytes(),
+            **_thumbnails(result),
         )
 
     def overruled(self, label: str | None) -> Self:
@@ -88,12 +89,18 @@ class Prediction:
             "source": self.source,
             "id": self.sample.id or None,
             **self.sample.part_cells(),
+            **dict(self.sample.attributes),
             **{f"p_{name}": share for name, share in self.probabilities.items()},
         }
 
 
+def _thumbnails(result: Result) -> dict[str, Any]:
+    names = {"thumbnail", "before_thumbnail"} & result.record.keys()
+    return {name: result.record[name].tobytes() for name in names}
+
+
 def columns(classes: list[str], parts: Sequence[str] = ()) -> list[str]:
-    """`parts` are the columns that tell a file's samples apart, such as `time`."""
+    """`parts` are the columns that only some samples have, such as `time`."""
     return [*FIRST_COLUMNS, *(f"p_{name}" for name in classes), "novelty", *parts, "source", "id"]
 
 

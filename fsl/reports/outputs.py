@@ -1,22 +1,30 @@
 """Writing predictions to files as they come, without harming any other file."""
 
-import csv
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from fsl.core.errors import InputError
 from fsl.core.files import replacing
-from fsl.labels.spreadsheet import CSV_ENCODING
 from fsl.model.prediction import Prediction, columns
+from fsl.reports.geopackage import GeoPackage
+from fsl.reports.gpx import Gpx
+from fsl.reports.kmz import Kmz
 from fsl.reports.situation import SituationReport
 from fsl.reports.writers import Map, Summary, Table, Writer
 
-WRITERS: dict[str, type[Writer]] = {".csv": Table, ".geojson": Map, ".html": SituationReport}
+WRITERS: dict[str, type[Writer]] = {
+    ".csv": Table,
+    ".html": SituationReport,
+    ".geojson": Map,
+    ".gpkg": GeoPackage,
+    ".kmz": Kmz,
+    ".gpx": Gpx,
+}
 
 
 @dataclass
@@ -41,11 +49,12 @@ class Tally:
         return "\n".join([*lines, total, guess])
 
 
-def check_outputs(files: list[Path]) -> None:
+def check_outputs(files: list[Path], parts: Sequence[str] = ()) -> None:
     for file in files:
         if file.suffix.lower() not in WRITERS or file.is_dir():
             raise InputError(f"{file}: name a file that ends in {', '.join(WRITERS)}.")
-        if file.exists() and file.stat().st_size and not _is_ours(file):
+        writer = WRITERS[file.suffix.lower()]
+        if file.exists() and file.stat().st_size and not writer.may_replace(file, parts):
             raise InputError(
                 f"{file} holds labels or other work, which predictions would erase. "
                 "Name another file, or move this one."
@@ -60,7 +69,7 @@ def write_outputs(
     summarise: Callable[[], Summary] = Summary,
 ) -> Tally:
     """Rows go to nameless files first, so that even a killed run leaves nothing behind."""
-    check_outputs(files)
+    check_outputs(files, parts)
     tally, writers = Tally(), list[Writer]()
     with ExitStack() as stack:
         for file in files:
@@ -81,12 +90,3 @@ def write_outputs(
             with stack.enter_context(replacing(file)).open("wb") as out:
                 shutil.copyfileobj(writer.out.buffer, out)
     return tally
-
-
-def _is_ours(file: Path) -> bool:
-    with (
-        suppress(UnicodeDecodeError, csv.Error),
-        file.open(encoding=CSV_ENCODING, newline="") as text,
-    ):
-        return WRITERS[file.suffix.lower()].wrote(text)
-    return False

@@ -4,11 +4,17 @@ import csv
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TextIO
+from pathlib import Path
+from typing import Self, TextIO
 
-from fsl.labels.spreadsheet import BYTE_ORDER_MARK, protect, unprotect
-from fsl.model.prediction import FIRST_COLUMNS, Prediction, columns
+from fsl.labels.spreadsheet import BYTE_ORDER_MARK, CSV_ENCODING, protect, unprotect
+from fsl.model.contents import Contents
+from fsl.model.prediction import FIRST_COLUMNS, Cell, Prediction, columns
+from fsl.sources.cut import Cut
+from fsl.sources.geometry import as_geojson
+from fsl.sources.sample import PART_COLUMNS
 
 HEAD_CHARACTERS = 2_000  # A map or a gallery shows within this many that it is one of ours.
 
@@ -23,15 +29,37 @@ class Summary:
     encoder: str = ""
     sampling: str = ""  # How the samples were cut, as in "tiles of 30 m".
 
+    @classmethod
+    def of(
+        cls,
+        model: Contents,
+        cut: Cut,
+        cautions: Sequence[str],
+        counts: Sequence[Mapping[str, object]] = (),
+    ) -> Self:
+        encoder = model.encoder.settings.name
+        return cls(cautions, counts, model.examples.counts(), encoder, cut.describe())
+
 
 class Writer(ABC):
     def __init__(self, out: TextIO, classes: list[str], names: list[str]) -> None:
         self.out, self.classes, self.names = out, classes, names
 
+    @classmethod
+    def may_replace(cls, file: Path, parts: Sequence[str]) -> bool:
+        """Whether an existing file is its own output, of rows that may have had these columns."""
+        with suppress(UnicodeDecodeError), file.open(encoding=CSV_ENCODING, newline="") as text:
+            return cls.wrote(text)
+        return False
+
     @staticmethod
-    @abstractmethod
     def wrote(file: TextIO) -> bool:
-        """Whether an existing file is this writer's own output, and so may be replaced."""
+        """The same for a format of text whose start tells that."""
+        return False
+
+    def properties(self, row: Prediction) -> dict[str, Cell]:
+        """Its cells in a format that has a place of its own for the outline."""
+        return {name: cell for name, cell in row.cells(self.names).items() if name != "outline"}
 
     @abstractmethod
     def start(self) -> None:
@@ -45,28 +73,34 @@ class Writer(ABC):
 
 
 class Table(Writer):
-    @staticmethod
-    def wrote(file: TextIO) -> bool:
+    @classmethod
+    def may_replace(cls, file: Path, parts: Sequence[str]) -> bool:
         """A table in which a person has added a column or corrected a label is theirs."""
-        rows = csv.DictReader(file)
-        names = list(rows.fieldnames or ())
-        others = {name for name in names if not name.startswith("p_")}
-        if not set(FIRST_COLUMNS) <= others <= set(columns([], ["time", "window"])):
-            return False
-        for row in rows:
-            is_the_models = row["label"] and row.get("source", "model") == "model"
-            if is_the_models and row.get(f"p_{unprotect(row['label'])}") != row["confidence"]:
-                return False
-        return True
+        with (
+            suppress(UnicodeDecodeError, csv.Error),
+            file.open(encoding=CSV_ENCODING, newline="") as text,
+        ):
+            rows = csv.DictReader(text)
+            others = {
+                unprotect(name) for name in rows.fieldnames or () if not name.startswith("p_")
+            }
+            is_ours = set(FIRST_COLUMNS) <= others <= set(columns([], [*PART_COLUMNS, *parts]))
+            return is_ours and not any(map(_is_corrected, rows))
+        return False
 
     def start(self) -> None:
         self.out.write(BYTE_ORDER_MARK)
         self.rows = csv.writer(self.out)
-        self.rows.writerow(self.names)
+        self.rows.writerow(map(protect, self.names))
 
     def add(self, row: Prediction) -> None:
         cells = row.cells(self.names).values()
         self.rows.writerow(protect(cell) if isinstance(cell, str) else cell for cell in cells)
+
+
+def _is_corrected(row: Mapping[str, str]) -> bool:
+    is_the_models = row["label"] and row.get("source", "model") == "model"
+    return bool(is_the_models) and row.get(f"p_{unprotect(row['label'])}") != row["confidence"]
 
 
 class Map(Writer):
@@ -84,9 +118,12 @@ class Map(Writer):
         self.out.write(self.OPENING)
 
     def add(self, row: Prediction) -> None:
-        position = row.sample.position
-        point = position and {"type": "Point", "coordinates": position[::-1]}
-        feature = {"type": "Feature", "geometry": point, "properties": row.cells(self.names)}
+        # An outline can be long, so it follows the properties, by which `wrote` knows the file.
+        feature = {
+            "type": "Feature",
+            "properties": self.properties(row),
+            "geometry": as_geojson(row.sample),
+        }
         self.out.write(f"{self.separator}\n{json.dumps(feature, ensure_ascii=False)}")
         self.separator = ","
 

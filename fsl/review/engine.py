@@ -13,7 +13,7 @@ from fsl.features.perceptual import HASH_BYTES
 from fsl.labels.label import LabelledSample
 from fsl.labels.record import Record
 from fsl.labels.store import RecordStore
-from fsl.model.cautions import CAUTIONS
+from fsl.model.cautions import CAUTIONS, other_kind
 from fsl.model.classifier import Classifier
 from fsl.model.examples import Examples
 from fsl.model.fitting import flaws
@@ -23,6 +23,7 @@ from fsl.review.index import SurveyIndex
 from fsl.review.landmarks import with_whereabouts
 from fsl.review.learner import Learner, Update
 from fsl.review.search import Search
+from fsl.sources.cut import Cut
 from fsl.sources.sample import Sample
 
 ENOUGH_TO_JUDGE = 50  # On development photos, no sound model failed the test from here on.
@@ -60,8 +61,7 @@ class Engine:
         if not self.start:
             return examples
         older = self.start.examples
-        names = np.array([record.class_name(label) for label in older.labels.tolist()])
-        return examples.added_to(replace(older, labels=names))
+        return examples.added_to(older.renamed(list(map(record.class_name, older.labels.tolist()))))
 
     def update(self, suggestions: int = 0) -> Update:
         """Refit on the labels so far."""
@@ -77,7 +77,8 @@ class Engine:
         examples, learner = self.examples(), self._current_learner()
         graph = learner.survey(len(examples.numbered()[0])) if learner else None
         encoder = self.index.job.encoder
-        return Classifier.from_examples(encoder, examples, graph, self.head, self.start)
+        model = Classifier.from_examples(encoder, examples, graph, self.head, self.start)
+        return replace(model, class_order=self.record.classes)
 
     def rows(self, model: Classifier | None) -> Iterator[Prediction]:
         record, results = self.record, self.index.results()
@@ -94,7 +95,8 @@ class Engine:
         too_early = (
             len(examples.ids) < ENOUGH_TO_JUDGE and record.labels.keys() - record.imported.keys()
         )
-        return [CAUTIONS[key] for key in found if not (key == "guessing" and too_early)]
+        cautions = [CAUTIONS[key] for key in found if not (key == "guessing" and too_early)]
+        return cautions + other_kind(examples.cut, Cut.of(self.index.samples[:]))
 
     def search(self, like: Sequence[Sample], text: str | None) -> list[tuple[Sample, float]]:
         """Every sample with its score, best first."""

@@ -1,6 +1,7 @@
 """A survey's samples and their features, which grow while it is being encoded."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
 from fsl.features.encode import Encode
 from fsl.features.stream import Result, process
-from fsl.sources.reading import scan
+from fsl.sources.reading import plan, take
 from fsl.sources.sample import Sample
 from fsl.sources.source import Picture, Sampling
 
@@ -34,22 +35,37 @@ class SurveyIndex:
         self.samples: list[Sample] = []
         self.rows: dict[str, int] = {}  # By id. Of a photo's copies, it holds the first.
         self.unreadable: list[Result] = []
-        self.files_read = 0
         self.complete = False
-        self._vectors, self._hashes = _GrowingArray(len(paths)), _GrowingArray(len(paths))
-        self._tokens = _GrowingArray(len(paths)) if keep_tokens else None
+        self._steps = plan(paths, sampling)
+        self._begun, self._expected = 0, sum(step.size for step in self._steps)
+        self._sample_steps: list[int] = []  # These two say which step gave each.
+        self._unreadable_steps: list[int] = []
+        self._vectors, self._hashes = _GrowingArray(self._expected), _GrowingArray(self._expected)
+        self._tokens = _GrowingArray(self._expected) if keep_tokens else None
         self._others: dict[Sample, Result] = {}
 
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many files, tiles and buildings have been reached, and how many there are."""
+        return self._expected if self.complete else self._begun, self._expected
+
     def encode(self, stop: threading.Event | None, on_sample: Callable[[], None]) -> None:
-        """In random order, so that the files so far are always a fair sample."""
-        order = np.random.default_rng(0).permutation(len(self.paths))
-        paths = track((self.paths[row] for row in order), "Encoding the survey", len(order))
+        """In random order, so that the samples so far are always a fair draw."""
+        order, origins = np.random.default_rng(0).permutation(len(self._steps)), deque[int]()
+
+        def pictures() -> Iterator[Picture]:
+            for number in track(order.tolist(), "Encoding the survey", len(order)):
+                for picture in take(self._steps[number], self.sampling):
+                    origins.append(number)
+                    yield picture
+
         last = None
-        for result in process(scan(paths, self.sampling), self.job):
+        for result in process(pictures(), self.job):
             if stop and stop.is_set():
                 return
-            self.files_read += result.sample.path != last
-            last = result.sample.path
+            if (step := origins.popleft()) != last:
+                self._begun, last = self._begun + self._steps[step].size, step
+            (self._unreadable_steps if result.error else self._sample_steps).append(step)
             if result.error:
                 self.unreadable.append(result)
                 continue
@@ -88,15 +104,18 @@ class SurveyIndex:
 
     def in_file_order(self) -> list[Picture]:
         """Every sample and every unreadable file, in the order of `fsl predict`."""
-        places = {path: place for place, path in enumerate(self.paths)}
         failures = (Picture(result.sample, error=result.error) for result in self.unreadable)
-        pictures = [*map(Picture, self.samples), *failures]
-        return sorted(pictures, key=lambda picture: places[picture.sample.path])
+        numbered = [
+            *zip(self._sample_steps, map(Picture, self.samples), strict=False),
+            *zip(self._unreadable_steps, failures, strict=False),
+        ]
+        numbered.sort(key=lambda pair: (pair[0], (pair[1].sample.window or (0, 0))[1::-1]))
+        return [picture for _, picture in numbered]
 
     def results(self) -> Iterator[Result]:
         """Their records, which the cache has, so the files need not be read again."""
         pictures = self.in_file_order()
-        return process(track(pictures, "Sorting photos", len(pictures)), self.job)
+        return process(track(pictures, "Sorting", len(pictures)), self.job)
 
 
 class _GrowingArray:

@@ -13,9 +13,9 @@ from fsl.core.files import real_path
 from fsl.labels.record import Landmark, Record
 from fsl.labels.review_folder import STATE, ReviewFolder
 from fsl.review.index import SurveyIndex
-from fsl.sources.listing import part_columns
 from fsl.sources.reading import identify
 from fsl.sources.sample import Sample
+from fsl.sources.source import source_of
 
 # These many survive the deletion of most of a flight, and are still quick to look for.
 FROM_THE_SURVEY, FROM_THE_LABELS, MOST_LANDMARKS = 16, 32, 64
@@ -32,7 +32,7 @@ def with_whereabouts(record: Record, index: SurveyIndex) -> Record:
     landmarks = {one.sample.id: one for one in record.landmarks}
     for sample in [*index.samples[:FROM_THE_SURVEY], *labelled[-FROM_THE_LABELS:]]:
         with suppress(OSError):  # Its card may have been unplugged.
-            landmark = Landmark(sample, sample.path.stat().st_size)
+            landmark = Landmark(replace(sample, before=()), sample.path.stat().st_size)
             landmarks.pop(sample.id, None)
             landmarks[sample.id] = landmark
     latest = tuple(landmarks.values())[-MOST_LANDMARKS:]
@@ -78,9 +78,10 @@ def _candidates(landmarks: list[Landmark], paths: list[Path]) -> Iterator[Sample
     for path in paths:
         with suppress(OSError):
             sizes[path] = path.stat().st_size
-    clips = [path for path in sizes if part_columns([path])]
+    clips = [path for path in sizes if source_of(Sample(path)).kind == "frame"]
     for sample, size in landmarks:
-        yield from (replace(sample, path=path) for path in clips if sizes[path] == size)
+        if not sample.is_whole_file:
+            yield from (replace(sample, path=path) for path in sizes if sizes[path] == size)
     wanted = np.array([size for sample, size in landmarks if sample.is_whole_file])
     names = {sample.path.name for sample, _ in landmarks}
     gaps = {

@@ -52,7 +52,8 @@ class Search:
     def _siglip(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows and their SigLIP embeddings. With another encoder, only the anchors get one."""
         features = self.features
-        if self.index.job.encoder.settings.name in WITH_SIGLIP:
+        settings = self.index.job.encoder.settings
+        if settings.name in WITH_SIGLIP and not settings.layers:
             return np.arange(len(features)), features.vectors[:, -features.blocks[-1].width :]
         rows, job = self.ranking.anchors(), Encode(Encoder.pretrained(EncoderSettings.of("siglip")))
         results = process((Picture(self.index.samples[row]) for row in rows), job)

@@ -13,14 +13,16 @@ from fsl.heads.choice import head_class
 from fsl.labels.label import LabelledSample, clean_label
 from fsl.labels.labelled import Labelled
 from fsl.labels.record import Record
-from fsl.labels.store import RecordStore
+from fsl.labels.store import RecordStore, check_kind
 from fsl.model.classifier import Classifier
+from fsl.model.options import sampling_of
 from fsl.model.prediction import as_table, columns
 from fsl.reports.sample_tables import samples_table
 from fsl.review.engine import Engine
 from fsl.review.index import SurveyIndex
 from fsl.review.landmarks import FROM_THE_SURVEY
 from fsl.settings import EncoderSettings
+from fsl.sources.cut import Cut
 from fsl.sources.listing import Photos, list_files, part_columns
 from fsl.sources.reading import read_sample
 from fsl.sources.sample import ID_PATTERN, Sample
@@ -38,6 +40,7 @@ class Survey:
     With `folder`, labels are kept in that review folder, as the page keeps them. `start` is a
     model whose encoder, classes and examples to begin with. With `encode=False`, call `encode`
     yourself, perhaps in a thread: all else works meanwhile, on the samples encoded so far.
+    The options from `every` to `positions` are those of `Classifier.predict`.
     """
 
     def __init__(
@@ -50,20 +53,38 @@ class Survey:
         encoder: EncoderSettings | str | None = None,
         head: str = DEFAULT_HEAD,
         every: float = 1.0,
+        tile: str | None = None,
+        footprints: StrPath | None = None,
+        before: Photos | None = None,
+        positions: StrPath | None = None,
         encode: bool = True,
     ) -> None:
         self.paths = list_files(photos)
-        sampling, keep_tokens = Sampling(every), head_class(head).needs_tokens
-        base, self.encoder = Classifier.starting_point(start, encoder)
+        keep_tokens = head_class(head).needs_tokens
+        sampling = sampling_of(
+            self.paths,
+            every=every,
+            tile=tile,
+            footprints=footprints,
+            before=before,
+            positions=positions,
+        )
+        base, self.encoder = Classifier.starting_point(start, encoder, sampling)
         if keep_tokens and base and base.examples.features.tokens is None:
             raise InputError(f"The starting model kept no tokens for {head}. Use the linear head.")
-        self.index = SurveyIndex(self.paths, self.encoder, sampling, keep_tokens=keep_tokens)
         store = RecordStore(None if folder is None else Path(folder))
-        self.engine = Engine(self.index, store, base, head)
+        check_kind(store.record.labels.values(), sampling, f"The labels in {folder}")
+        sampling = _as_labelled(store.record, sampling)
         if base:
-            store.update(lambda old: old.with_classes(map(old.class_name, base.classes)))
+            sampling = base.sampling(sampling)
+            classes = [*base.class_order, *base.classes]
+            store.update(lambda old: old.with_classes(map(old.class_name, classes)))
         if labels:
             store.import_labels(labels, sampling)
+            sampling = _as_labelled(store.record, sampling)
+        self.index = SurveyIndex(self.paths, self.encoder, sampling, keep_tokens=keep_tokens)
+        self.engine = Engine(self.index, store, base, head)
+        self.columns = part_columns(self.paths, sampling)  # Only some samples have these.
         for key, rival in self.record.disputed.items():
             sample, label, *_ = self.record.labels[key]
             say(f"{sample.describe()} is labelled both {label} and {rival}. Label it once more.")
@@ -86,10 +107,14 @@ class Survey:
         return self.engine.record
 
     @property
+    def cut(self) -> Cut:
+        return Cut.of(self.index.samples[:])
+
+    @property
     def samples(self) -> "pd.DataFrame":
         """A row for each readable sample."""
         pictures = self.index.in_file_order()
-        return samples_table([one.sample for one in pictures if not one.error], self.paths)
+        return samples_table([one.sample for one in pictures if not one.error], self.columns)
 
     @property
     def labels(self) -> dict[Item, str]:
@@ -125,7 +150,7 @@ class Survey:
         """Every readable sample with its `score`, best match first. It needs no labels."""
         examples = [like] if isinstance(like, str | Path | Sample) else like
         ranked = self.engine.search([self.find(item) for item in examples], text)
-        table = samples_table((sample for sample, _ in ranked), self.paths)
+        table = samples_table((sample for sample, _ in ranked), self.columns)
         return table.assign(score=[score for _, score in ranked])
 
     def audit(self, count: int = 100, *, seed: int | None = None) -> list[Item]:
@@ -148,7 +173,7 @@ class Survey:
     def predict(self) -> "pd.DataFrame":
         """A row for each sample. Its `source` says whether a person or the model gave the label."""
         model = self.classifier() if len(self.engine.examples().counts()) > 1 else None
-        names = columns(model.classes if model else [], part_columns(self.paths))
+        names = columns(model.classes if model else [], self.columns)
         table = as_table(self.engine.rows(model), names)
         table.attrs["cautions"] = self.engine.cautions()
         for caution in table.attrs["cautions"]:
@@ -169,6 +194,11 @@ class Survey:
         if not Path(item).is_file():
             raise InputError(f"{item}: no such photo. Give an item as `suggest` does, or its id.")
         return read_sample(Sample(real_path(item)), 1)[0]
+
+
+def _as_labelled(record: Record, sampling: Sampling) -> Sampling:
+    """Tiles of another size would be other samples, and have none of the labels."""
+    return Cut.of(one.sample for one in record.labels.values()).repeated(sampling)
 
 
 def _item(sample: Sample) -> Item:

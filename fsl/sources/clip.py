@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from fsl.core.errors import UnreadableError
+from fsl.core.files import per_version
 from fsl.sources.limits import check_pixels
 
 # A playlist under a video's name must not make FFmpeg open other files or URLs.
@@ -103,8 +103,7 @@ def open_clip(path: Path) -> Iterator[Clip]:
 
 def frame_at(path: Path, time: float) -> av.VideoFrame:
     """The first frame at or after `time`."""
-    status = path.stat()
-    can_seek = time and _has_one_clock(path, status.st_size, status.st_mtime_ns)
+    can_seek = time and _has_one_clock(path)
     # In a stream without an index a seek can overshoot, so it is tried again from earlier on.
     for seek_to in (time, max(0, time - LONG_KEYFRAME_SECONDS), 0) if can_seek else (0,):
         with open_clip(path) as clip:
@@ -116,8 +115,21 @@ def frame_at(path: Path, time: float) -> av.VideoFrame:
     raise UnreadableError("the clip ends before this time")
 
 
-@lru_cache(256)
-def _has_one_clock(path: Path, *_version: int) -> bool:
+def subtitles(path: Path) -> str:
+    """The text of a clip's own subtitle track in the SRT form. It is empty if there is none."""
+    cues = []
+    with open_clip(path) as clip:
+        streams = clip.container.streams.subtitles[:1]
+        for packet in clip.container.demux(*streams) if streams else ():
+            if packet.pts is not None and (unit := packet.time_base):
+                times = (packet.pts, packet.pts + (packet.duration or 0))
+                timing = " --> ".join(f"00:00:{float(time * unit):.3f}" for time in times)
+                cues.append(f"{timing}\n{bytes(packet).decode('latin-1')}\n\n")
+    return "".join(cues)
+
+
+@per_version(256)
+def _has_one_clock(path: Path) -> bool:
     """Where the clock starts again, a time stamp names several frames, and seeking goes astray."""
     with open_clip(path) as clip:
         packets = clip.container.demux(clip.stream) if clip.is_broadcast else ()

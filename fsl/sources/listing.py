@@ -9,7 +9,7 @@ from fsl.core.files import StrPath
 from fsl.core.progress import say
 from fsl.sources.litter import holds_copies, is_litter
 from fsl.sources.photo import looks_like_photo
-from fsl.sources.source import source_of, sources_by_suffix
+from fsl.sources.source import Sampling, source_for, sources_by_suffix
 
 Photos = StrPath | Iterable[StrPath]
 
@@ -35,9 +35,11 @@ def list_files(photos: Photos) -> list[Path]:
     return list(found.values())
 
 
-def part_columns(paths: Iterable[Path]) -> list[str]:
-    """The columns that tell these files' samples apart, such as `time` where there are clips."""
-    return sorted({column for path in paths for column in source_of(path).columns})
+def part_columns(paths: Iterable[Path], sampling: Sampling | None = None) -> list[str]:
+    """The columns that only some samples have, such as `time` where there are clips."""
+    sampling = sampling or Sampling()
+    sources = sorted({source_for(path, sampling) for path in paths}, key=lambda one: one.kind)
+    return list(dict.fromkeys(column for one in sources for column in one.columns(sampling)))
 
 
 def walk(

@@ -2,18 +2,27 @@
 
 import io
 import logging
+import math
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.PngImagePlugin import PngInfo
 
 from fsl.core.errors import UnreadableError
-from fsl.sources.content import bands_digest, jpeg_digest, pixel_digest
+from fsl.core.files import per_version
+from fsl.sources.content import (
+    bands_digest,
+    blocks_digest,
+    file_checksum,
+    jpeg_digest,
+    pixel_digest,
+)
 from fsl.sources.jpeg import Jpeg
 from fsl.sources.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_pixels
 from fsl.sources.position import Position, read_position
@@ -22,6 +31,8 @@ DECODER_VERSION = 3  # Raise this when a file's pixels or position change, to vo
 FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
 TIFF, BIG_TIFF = (b"II*\0", b"MM\0*"), (b"II+\0", b"MM\0+")
 PNG, PNG_DEPTH = b"\x89PNG", slice(24, 25)
+# A building's PNG holds its other pictures, as PNGs, in these private chunks. Viewers skip them.
+LAYER_CHUNKS = {"mask": b"ouTl", "before": b"beFr"}
 _T = Image.Transpose
 TURNS = {2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE}
 TURNS |= {6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90}
@@ -39,6 +50,17 @@ class Photo:
     image: Image.Image
     position: Position | None = None
     digest: str = ""  # Of its content, without its metadata.
+    mask: Image.Image | None = None  # It is 255 under a building's outline, and 0 elsewhere.
+    before: Image.Image | None = None  # It shows the same ground before the event.
+
+    def png(self) -> bytes:
+        """With its mask and its picture from before, as `decode` reads them. It is not compressed."""
+        chunks, buffer = PngInfo(), io.BytesIO()
+        for name, chunk in LAYER_CHUNKS.items():
+            if layer := getattr(self, name):
+                chunks.add(chunk, Photo(layer).png())
+        self.image.save(buffer, "PNG", pnginfo=chunks, compress_level=0)
+        return buffer.getvalue()
 
     def pixels(self, side: int) -> np.ndarray:
         """The whole picture squashed to a square: uint8 [side, side, 3]."""
@@ -66,7 +88,7 @@ def decode(data: bytes, side: int) -> Photo:
         raise UnreadableError("empty file")
     try:
         stored = _read(data, side)
-        colour = _rgb(stored.image)
+        colour, layers = _rgb(stored.image), _layers(stored.image)
     except UnreadableError:
         raise
     except Image.DecompressionBombError as error:
@@ -79,8 +101,10 @@ def decode(data: bytes, side: int) -> Photo:
         raise UnreadableError("nothing in the picture: it is all one colour, or has no data")
     if (factor := min(colour.size) // (2 * side)) > 1:
         colour = colour.reduce(factor)
+        layers = {name: layer.reduce(factor) for name, layer in layers.items()}
     turn, position = _turn(stored.exif), read_position(stored.exif, stored.xmp)
-    return Photo(colour if turn is None else colour.transpose(turn), position, stored.digest)
+    upright = colour if turn is None else colour.transpose(turn)
+    return Photo(upright, position, stored.digest, **layers)
 
 
 def content_digest(data: bytes) -> str:
@@ -88,19 +112,41 @@ def content_digest(data: bytes) -> str:
     return jpeg_digest(jpeg) if (jpeg := Jpeg.find(data)) else decode(data, 1).digest
 
 
+@per_version(4096)
+def tiff_identity(path: Path) -> tuple[str, Position | None]:
+    """The digest on which the ids of a TIFF's parts rest, and where its camera was."""
+    with path.open("rb") as file:
+        tags, xmp = _tiff_metadata(file)
+        position = read_position(tags, xmp)
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            if not (tags.bigtiff and tags.endian == ">"):  # Pillow misreads the tags of these.
+                return blocks_digest(file, tags), position
+    return file_checksum(path), position
+
+
+def is_tiff(path: Path) -> bool:
+    """By its name, which costs nothing for the many files that are not."""
+    return path.suffix.lower() in {".tif", ".tiff"}
+
+
 def looks_like_photo(path: Path) -> bool:
+    return longest_side(path) > 0
+
+
+def longest_side(path: Path) -> float:
+    """From its header alone. It is 0 for a file that is no photo."""
     try:
-        Image.open(path, formats=FORMATS).close()
+        with Image.open(path, formats=FORMATS) as image:
+            return max(image.size)
     except Image.DecompressionBombError:
-        return True
+        return math.inf
     except (OSError, ValueError):
-        return False
-    return True
+        return 0
 
 
 def _read(data: bytes, side: int) -> _Stored:
     if data.startswith(TIFF + BIG_TIFF):
-        return _Stored(*_read_raster(data, "GTiff"), *_tiff_metadata(data))
+        return _Stored(*_read_raster(data, "GTiff"), *_tiff_metadata(io.BytesIO(data)))
     image = _open(data)
     if data.startswith(PNG) and data[PNG_DEPTH] == bytes([16]):
         return _Stored(*_read_raster(data, "PNG"), *_metadata(image))
@@ -136,15 +182,24 @@ def _metadata(image: Image.Image) -> tuple[Image.Exif, bytes]:
     return exif, image.info.get("xmp") or b""
 
 
-def _tiff_metadata(data: bytes) -> tuple[Image.Exif, bytes]:
+def _tiff_metadata(file: BinaryIO) -> tuple[Image.Exif, bytes]:
     """A TIFF's own tags are its EXIF, and Pillow can read those even where it cannot open it."""
-    exif, xmp = Image.Exif(), None
+    exif, xmp, data = Image.Exif(), None, file.read(16)
     exif.bigtiff, exif.endian = data.startswith(BIG_TIFF), "<" if data.startswith(b"II") else ">"
     with suppress(Exception):
         (first,) = struct.unpack_from(exif.endian + ("8xQ" if exif.bigtiff else "4xL"), data)
-        exif.load_from_fp(io.BytesIO(data), first)
+        exif.load_from_fp(file, first)
         xmp = exif.get(ExifTags.Base.XMLPacket)
     return exif, xmp if isinstance(xmp, bytes) else str(xmp or "").encode()
+
+
+def _layers(image: Image.Image) -> dict[str, Image.Image]:
+    chunks = {name: data for name, data, *_ in getattr(image, "private_chunks", ())}
+    return {
+        name: _open(chunks[chunk]).convert("L" if name == "mask" else "RGB")
+        for name, chunk in LAYER_CHUNKS.items()
+        if chunk in chunks
+    }
 
 
 def _rgb(image: Image.Image) -> Image.Image:

@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
 
+from fsl.sources.sample import DEGREE_DECIMALS
+
 Position = tuple[float, float]  # Latitude and longitude, in degrees.
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -38,6 +40,18 @@ def read_position(exif: Image.Exif, xmp: bytes) -> Position | None:
     if _text(gps.get(ExifTags.GPS.GPSStatus)) == "V" and not is_dji:
         return None
     return _from_exif(gps) or _from_xmp(xmp, is_dji)
+
+
+def fix(north: float, east: float) -> Position | None:
+    """Without a fix, cameras write 0/0, which is NaN here, or exactly 0 N 0 E."""
+    position = round(north, DEGREE_DECIMALS), round(east, DEGREE_DECIMALS)
+    return position if abs(north) <= 90 and abs(east) <= 180 and any(position) else None
+
+
+def written_degrees(text: str, hemispheres: Mapping[str, int]) -> float:
+    """From text such as `-33.875` or `33°52'30"S`. It is NaN for anything else."""
+    angle = _angle(text, "")
+    return _signed(angle, {**hemispheres, "": 1}) if angle else math.nan
 
 
 def _from_exif(gps: Mapping[int, Any]) -> Position | None:
@@ -104,10 +118,7 @@ def _position(lat: Angle | None, lon: Angle | None, *, signed: bool) -> Position
         return None
     # A writer that gives either angle a sign means north or east by a bare number.
     unmarked = {"": 1} if signed or lat.sign or lon.sign else {}
-    north, east = _signed(lat, NORTH_SOUTH | unmarked), _signed(lon, EAST_WEST | unmarked)
-    # Without a fix, cameras write 0/0, which is NaN here, or exactly 0 N 0 E.
-    has_fix = abs(north) <= 90 and abs(east) <= 180 and (north or east)
-    return (round(north, 7), round(east, 7)) if has_fix else None
+    return fix(_signed(lat, NORTH_SOUTH | unmarked), _signed(lon, EAST_WEST | unmarked))
 
 
 def _signed(angle: Angle, signs: Mapping[str, int]) -> float:

@@ -2,62 +2,78 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 
 from fsl.core.errors import UnreadableError
-from fsl.core.files import digest, file_digest
+from fsl.core.files import digest
+from fsl.core.progress import track
 from fsl.sources.photo import Photo, content_digest, decode
 from fsl.sources.sample import Sample
-from fsl.sources.source import Picture, Sampling, source_of
+from fsl.sources.source import (
+    PART_SIDE,
+    Picture,
+    Sampling,
+    Step,
+    identified,
+    source_for,
+    source_of,
+)
 
 
-def scan(paths: Iterable[Path], sampling: Sampling | None = None) -> Iterator[Picture]:
-    """The samples in some files. Where a file fails, a picture with the error stands for it."""
-    for path in paths:
-        try:
-            yield from source_of(path).scan(path, sampling or Sampling())
-        except UnreadableError as error:
-            yield Picture(Sample(path), error=str(error))
+def plan(paths: Iterable[Path], sampling: Sampling) -> list[Step]:
+    runs = groupby(paths, lambda path: source_for(path, sampling))
+    return [step for source, run in runs for step in source.plan(list(run), sampling)]
 
 
-def expand(sample: Sample, sampling: Sampling | None = None) -> Iterable[Picture]:
-    """The sample itself or, if it names a whole clip or the like, the samples in that."""
-    cut = sample.is_whole_file and source_of(sample.path).columns
-    return scan([sample.path], sampling) if cut else [Picture(sample)]
+def take(step: Step, sampling: Sampling) -> Iterator[Picture]:
+    """A step's samples. Where its file fails, a picture with the error stands for it."""
+    try:
+        with _file_errors():
+            for picture in step.pictures():
+                if not picture.sample.position and (given := sampling.positions.get(step.path)):
+                    picture = picture._replace(sample=replace(picture.sample, position=given))
+                yield picture
+    except UnreadableError as error:
+        yield Picture(Sample(step.path), error=str(error))
 
 
-def load(picture: Picture) -> tuple[Sample, bytes]:
-    """The sample with its file's present checksum, and its picture as an image file's bytes."""
+def scan(
+    paths: Iterable[Path], sampling: Sampling | None = None, description: str = ""
+) -> Iterator[Picture]:
+    """The samples in some files. With a description, the progress is shown."""
+    sampling = sampling or Sampling()
+    steps = plan(paths, sampling)
+    shown = track(steps, description, len(steps)) if description else steps
+    return (picture for step in shown for picture in take(step, sampling))
+
+
+def load(picture: Picture, side: int = PART_SIDE) -> tuple[Sample, bytes]:
+    """The sample with its present checksum, and its picture as an image file's bytes."""
     sample, data, failure = picture
     if failure:
         raise UnreadableError(failure)
-    try:
-        data = source_of(sample.path).read(sample) if data is None else data
-        if sample.is_whole_file:
-            return replace(sample, checksum=digest(data)), data
-        status = sample.path.stat()
-        checksum = _checksum(
-            sample.path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        )
-        return replace(sample, checksum=checksum), data
-    except OSError as error:
-        raise UnreadableError(str(error.strerror)) from error
+    source = source_of(sample)
+    with _file_errors():
+        sample = source.locate(sample)
+        data = source.read(sample, side) if data is None else data
+    return replace(sample, checksum=digest(data)) if sample.is_whole_file else sample, data
 
 
 def complete(sample: Sample, photo_digest: str, position: tuple[float, float] | None) -> Sample:
-    """A loaded sample with its id and position. One that had an id must still be that sample."""
-    found = sample.identified(photo_digest if sample.is_whole_file else sample.checksum)
-    if sample.id not in {"", found.id}:
-        raise UnreadableError("another photo has taken its place")
-    return replace(found, position=position)
+    """A loaded sample, with the id and position that a whole photo gets from its picture."""
+    if not sample.is_whole_file:
+        return sample
+    position = sample.position if sample.corners else position or sample.position
+    return identified(sample, photo_digest, position=position)
 
 
 def read_sample(sample: Sample, side: int) -> tuple[Sample, Photo]:
-    """The completed sample, and its picture with at least `side` pixels in each direction."""
+    """The completed sample, and its picture with at least `side` pixels, if it has so many."""
     try:
-        loaded, data = load(Picture(sample))
+        loaded, data = load(Picture(sample), max(side, PART_SIDE))
         photo = decode(data, side)
         return complete(loaded, photo.digest, photo.position), photo
     except UnreadableError as error:
@@ -82,7 +98,9 @@ def _identify(sample: Sample) -> Sample | None:
         return None
 
 
-@lru_cache(256)
-def _checksum(path: Path, *_version: int) -> str:
-    """A clip is hashed once, and not for each of its frames."""
-    return file_digest(path)
+@contextmanager
+def _file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableError(str(error.strerror)) from error

@@ -3,35 +3,53 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from fsl.core.files import digest, shown_path
 
 # The letter keeps a spreadsheet from reading an id as a number.
 ID_PATTERN = re.compile(r"s[0-9a-f]{20}")
 MOST_SECONDS = 10_000_000  # No clip lasts for months.
+PART_COLUMNS = ("time", "tile", "window", "before", "outline")  # All that `part_cells` may give.
+PATH_SEPARATOR = "|"  # It stands between the paths in one cell. Windows allows it in no name.
+NO_OUTLINE = "POLYGON EMPTY"
+DEGREE_DECIMALS = 7  # This is about a centimetre.
+_DEGREES = r"(-?\d{1,3}(?:\.\d+)?(?:e-\d+)?)"
+VERTEX = re.compile(rf"(?<![\d.e-]){_DEGREES} {_DEGREES}")
+# Neighbours look alike, and buildings show in each other's pictures, so they are grouped in blocks.
+# These hold a few tiles, or about 100 m of a street. They are a judgement, and were not tuned.
+GROUP_PIXELS, GROUP_DEGREES = 1024, 0.001
+
+Kind = Literal["photo", "frame", "tile", "building"]
+Window = tuple[int, int, int, int]  # Left, top, right and bottom, in pixels.
+Attributes = tuple[tuple[str, str | int | float | bool | None], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """A photo, or a part of a file, such as a video frame.
+    """A photo, or a part of a file: a video frame, a tile or a building.
 
-    Its `id` comes from its content, time and window. The path only says where it was last seen.
-    The fields from `id` on are empty until the file has been read.
+    Its `id` comes from its content, time, window and outline. The path only says where it was last
+    seen. The id, checksum, position and corners are empty until the file has been read.
     """
 
     path: Path
     time: float | None = None  # Seconds from the start of a clip.
-    window: tuple[int, int, int, int] | None = None  # Left, top, right and bottom, in pixels.
+    window: Window | None = None
     id: str = ""
-    checksum: str = ""  # The SHA-256 of the whole file, metadata included.
+    checksum: str = ""  # The SHA-256 of all that its picture is read from, metadata included.
     position: tuple[float, float] | None = None  # Latitude and longitude.
+    outline: str = ""  # A building's, as WKT in longitude and latitude.
+    corners: str = ""  # A tile's or a whole raster's, in the same form.
+    tile: str = ""  # The size at which its raster was cut, such as "30m".
+    before: tuple[Path, ...] = ()  # The rasters that show its ground before the event.
+    attributes: Attributes = field(default=(), compare=False)  # Its outline's own.
 
     @classmethod
     def from_cells(cls, path: Path, cells: Mapping[str, str]) -> Self:
-        """From a table's `id`, `time` and `window`, where it has them. May raise `ValueError`."""
+        """From a table's `id` and `PART_COLUMNS`, where it has them. May raise `ValueError`."""
         time, window = None, None
         if text := cells.get("time"):
             time = float(text.replace(",", "."))
@@ -40,20 +58,39 @@ class Sample:
         if text := cells.get("window"):
             left, top, right, bottom = map(int, text.split())
             window = left, top, right, bottom
-        return cls(path, time, window, cells.get("id", ""))
+        before = tuple(map(Path, filter(None, cells.get("before", "").split(PATH_SEPARATOR))))
+        outline, tile = cells.get("outline", ""), cells.get("tile", "")
+        return cls(
+            path, time, window, cells.get("id", ""), outline=outline, tile=tile, before=before
+        )
+
+    @property
+    def kind(self) -> Kind:
+        if self.outline:
+            return "building"
+        return "tile" if self.window else "photo" if self.time is None else "frame"
 
     @property
     def is_whole_file(self) -> bool:
-        return self.time is None and self.window is None
+        return self.kind == "photo"
 
     @property
-    def place(self) -> tuple[Path, float | None, tuple[int, ...] | None]:
+    def geometry(self) -> str:
+        """The ground that it covers, as WKT in longitude and latitude. It is empty if unknown."""
+        return "" if self.outline == NO_OUTLINE else self.outline or self.corners
+
+    @property
+    def place(self) -> tuple[Path, float | None, Window | None, str]:
         """Where it was last seen. Another sample may be there by now."""
-        return self.path, self.time, self.window
+        return self.path, self.time, self.window, self.outline
 
     @property
     def group(self) -> str:
-        """Samples of one group overlap, so a split keeps them on one side."""
+        """Samples of one group overlap or adjoin, so a split keeps them on one side."""
+        if vertices := self._vertices():  # By the ground, which several rasters may show.
+            return str([round(step / 10**DEGREE_DECIMALS / GROUP_DEGREES) for step in vertices[0]])
+        if self.window and self.corners:
+            return f"{self.path} {[start // GROUP_PIXELS for start in self.window[:2]]}"
         return self.id if self.is_whole_file else self.checksum
 
     @property
@@ -70,20 +107,29 @@ class Sample:
         return shown_path(self.path) + self._part()
 
     def part_cells(self) -> dict[str, float | str]:
-        """Its time and window, where it has them, as the cells of a table."""
+        """What tells it from its file's other samples, as the cells of a table."""
         window = self.window and " ".join(map(str, self.window))
-        cells = {"time": self.time, "window": window}
-        return {column: cell for column, cell in cells.items() if cell is not None}
+        before = PATH_SEPARATOR.join(shown_path(path.as_posix()) for path in self.before)
+        cells = zip(PART_COLUMNS, (self.time, self.tile, window, before, self.outline), strict=True)
+        return {column: cell for column, cell in cells if cell is not None and cell != ""}
 
     def identified(self, content_digest: str) -> Self:
         """With its id. Ids are stored in users' files, so this formula must never change."""
         time = None if self.time is None else float(self.time)
-        identity = json.dumps([content_digest, time, self.window])
+        outline = [self._vertices()] if self.outline else []
+        identity = json.dumps([content_digest, time, self.window, *outline])
         return replace(self, id=f"s{digest(identity.encode())[:20]}")
 
     def __str__(self) -> str:
         return self.id
 
+    def _vertices(self) -> list[tuple[int, ...]]:
+        """Sorted, because formats differ in where a ring starts and in which way it runs."""
+        pairs = VERTEX.findall(self.outline)
+        return sorted({tuple(round(float(x) * 10**DEGREE_DECIMALS) for x in xy) for xy in pairs})
+
     def _part(self) -> str:
+        if corner := VERTEX.search(self.outline):
+            return f" at {float(corner[2]):.5f}, {float(corner[1]):.5f}"
         time = "" if self.time is None else f" at {self.time:g} s"
         return time + ("" if self.window is None else f" in {self.window}")

@@ -1,28 +1,50 @@
 """The interface of a kind of input."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from fsl.core.catalogue import Catalogue
-from fsl.core.errors import InputError
+from fsl.core.errors import InputError, UnreadableError
+from fsl.core.progress import say
+from fsl.sources.position import Position
 from fsl.sources.sample import Sample
+from fsl.sources.tile_size import WHOLE, TileSize
+
+if TYPE_CHECKING:
+    from fsl.sources.footprints import Footprints
+    from fsl.sources.mosaic import Mosaic
+
+PART_SIDE = 448  # Twice the default encoder's input, which leaves room for larger ones.
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """How files are cut into samples."""
+    """How files are cut into samples. `fsl.model.options` makes one from the user's options."""
 
     every: float = 1.0  # Seconds between a clip's frames.
+    tile: str = ""  # A `TileSize` or `WHOLE`. Without it, each georeferenced raster gets a default.
+    footprints: "Footprints | None" = None
+    before: "Mosaic | None" = None
+    positions: Mapping[Path, Position] = field(default_factory=dict)  # For files that hold none.
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.every < float("inf"):
             raise InputError(
                 f"every: {self.every} is out of range. Give the seconds between frames."
             )
+
+    @cached_property
+    def tile_size(self) -> TileSize | None:
+        return None if self.tile in {"", WHOLE} else TileSize.parse(self.tile)
+
+    @cached_property
+    def say_once(self) -> Callable[[str], None]:
+        """One call may plan the same files, or many files alike, more than once."""
+        return cache(say)
 
 
 class Picture(NamedTuple):
@@ -33,34 +55,81 @@ class Picture(NamedTuple):
     error: str = ""  # Why it cannot be read, where that is already known.
 
 
+class Step(NamedTuple):
+    """Samples that are best read together: a photo, a clip, a row of tiles or a building."""
+
+    path: Path
+    pictures: Callable[[], Iterable[Picture]]  # It may raise `UnreadableError`.
+    size: int = 1  # This is its share of the progress.
+
+    @classmethod
+    def of(cls, sample: Sample, error: str = "") -> "Step":
+        return cls(sample.path, lambda: [Picture(sample, error=error)])
+
+
 class Source(ABC):
-    """Finds the samples in one kind of file, and reads them. Both may raise `UnreadableError`."""
+    """Finds one kind of sample in files, and reads them."""
 
-    suffixes: ClassVar[frozenset[str]]
-    columns: ClassVar[tuple[str, ...]] = ()  # The fields of `Sample` that tell its parts apart.
+    suffixes: ClassVar[frozenset[str]] = frozenset()  # Without any, it cuts others' files.
+    kind: ClassVar[str]  # The `Sample.kind` that it reads.
+
+    def takes(self, path: Path, sampling: Sampling) -> bool:
+        return path.suffix.lower() in self.suffixes
+
+    def columns(self, sampling: Sampling) -> list[str]:
+        """The cells, beyond a photo's, that its samples have."""
+        return []
 
     @abstractmethod
-    def scan(self, path: Path, sampling: Sampling) -> Iterator[Picture]:
-        """The samples in a file, in a fixed order."""
+    def plan(self, paths: list[Path], sampling: Sampling) -> Iterable[Step]:
+        """The samples in some files, in a fixed order. No pixels are read yet."""
 
     @abstractmethod
-    def read(self, sample: Sample) -> bytes:
-        """One sample as the bytes of an image file. Several threads call this at once."""
+    def read(self, sample: Sample, side: int = PART_SIDE) -> bytes:
+        """One sample as the bytes of an image file. Several threads call this at once.
+
+        A part of a file need have no more than `side` pixels. It may raise `UnreadableError`.
+        """
+
+    def locate(self, sample: Sample) -> Sample:
+        """A part of a file with its present checksum, id and position, found without decoding."""
+        return sample
 
     @abstractmethod
-    def write_example(self, folder: Path) -> Path:
+    def write_example(self, folder: Path) -> tuple[Path, Sampling]:
         """Write a small file of this kind, on which the contract tests try the source."""
 
 
 SOURCES: Catalogue[type[Source]] = Catalogue("fsl.sources.kinds")
 
 
+def identified(sample: Sample, content_digest: str, **known: object) -> Sample:
+    """With its id and other fields. One that had an id must still be that sample."""
+    found = replace(sample, **known).identified(content_digest)  # type: ignore[arg-type]
+    if sample.id not in {"", found.id}:
+        raise UnreadableError("another photo has taken its place")
+    return found
+
+
+@cache
+def sources_by_kind() -> dict[str, Source]:
+    """Those that cut others' files come first."""
+    return {one.kind: one() for one in sorted(SOURCES.values(), key=lambda one: bool(one.suffixes))}
+
+
 @cache
 def sources_by_suffix() -> dict[str, Source]:
-    return {suffix: kind() for kind in SOURCES.values() for suffix in kind.suffixes}
+    return {suffix: one for one in sources_by_kind().values() for suffix in one.suffixes}
 
 
-def source_of(path: Path) -> Source:
+def source_for(path: Path, sampling: Sampling) -> Source:
     """A file that no source claims is tried as a photo, since cameras use odd suffixes."""
-    sources = sources_by_suffix()
-    return sources.get(path.suffix.lower(), sources[".jpg"])
+    sources = sources_by_kind()
+    return next((one for one in sources.values() if one.takes(path, sampling)), sources["photo"])
+
+
+def source_of(sample: Sample) -> Source:
+    """A whole file is read by the source of its suffix, which may say that it cannot be."""
+    source = sources_by_kind()[sample.kind]
+    by_suffix = sources_by_suffix().get(sample.path.suffix.lower(), source)
+    return by_suffix if sample.is_whole_file else source

@@ -10,19 +10,22 @@ LEAST_CONTRAST = 0.25  # Values that span less of their depth's range than this 
 CLIPPED_PERCENT = 0.5  # A stretch gives up this much at each end, so hot pixels do not decide it.
 SAMPLED_PIXELS = 1_000_000
 
+ToneRange = tuple[float, float]  # The values that become black and white.
 
-def eight_bit(bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """From [bands, H, W] to uint8, judged by the values at which `valid` is true.
+
+def tone_range(bands: np.ndarray, valid: np.ndarray) -> ToneRange:
+    """For [bands, H, W], judged by the values at which `valid` is true.
 
     A file seldom says how many of its 16 bits are used, so the smallest depth that holds its values
     is taken. All bands are scaled alike, which keeps the colours.
     """
     step = math.ceil(math.sqrt(bands[0].size / SAMPLED_PIXELS))
     sample = bands[:, ::step, ::step][valid[:, ::step, ::step]]
+    return _black_and_white(sample.astype(np.float64)) if sample.any() else (0, 0)
+
+
+def eight_bit(bands: np.ndarray, valid: np.ndarray, black: float, white: float) -> np.ndarray:
     tones = np.zeros(bands.shape, np.uint8)
-    if not sample.any():
-        return tones
-    black, white = _black_and_white(sample.astype(np.float64))
     scale = 255 / ((white - black) or 1)
     for top in range(0, bands.shape[1], rows := 1 + SAMPLED_PIXELS // bands.shape[2]):
         strip = np.s_[:, top : top + rows]  # All of it in float64 could take gigabytes.
@@ -31,7 +34,7 @@ def eight_bit(bands: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return tones
 
 
-def _black_and_white(values: np.ndarray) -> tuple[float, float]:
+def _black_and_white(values: np.ndarray) -> ToneRange:
     least, most = values.min(), values.max()
     # Zeros are often a border that the file does not declare.
     low, high = np.percentile(values[values != 0], [CLIPPED_PERCENT, 100 - CLIPPED_PERCENT])

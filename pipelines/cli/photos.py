@@ -28,6 +28,23 @@ EncoderName = Annotated[
 ]
 HeadName = Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(head_names())}.")]
 Every = Annotated[float, Option(help="Seconds between a clip's frames.")]
+Tile = Annotated[
+    str | None,
+    Option(
+        metavar="SIZE",
+        help="Cut rasters or large photos into tiles: 30m, 256px or none. "
+        "Georeferenced rasters are tiled by default.",
+    ),
+]
+Footprints = Annotated[
+    Path | None, Option(metavar="FILE", help="One sample for each outline in this vector file.")
+]
+Before = Annotated[
+    list[Path] | None, Option(metavar="RASTERS", help="The same ground before the event.")
+]
+Positions = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of positions, for photos that hold none.")
+]
 Start = Annotated[
     str | None, Option("--from", metavar="MODEL", help="Start from this model and its examples.")
 ]
@@ -47,6 +64,10 @@ def fit(
     float32: Annotated[bool, Option("--float32", help="Do not run the encoder in int8.")] = False,
     head: HeadName = DEFAULT_HEAD,
     every: Every = 1.0,
+    tile: Tile = None,
+    footprints: Footprints = None,
+    before: Before = None,
+    positions: Positions = None,
     ray: Ray = None,
 ) -> None:
     """Make a model from a few labelled photos."""
@@ -62,39 +83,59 @@ def fit(
         encoder=_encoder(name=encoder, size=size, precision="float32" if float32 else None),
         head=head,
         every=every,
+        tile=tile,
+        footprints=footprints,
+        before=before or None,
+        positions=positions,
         cluster=ray,
     )
     model.save(output)
     counts = model.examples.counts()
     for name, count in counts.items():
         print(f"{count:>8,}  {name}")
-    print(f"Saved {output}: {len(counts)} classes from {sum(counts.values()):,} photos.")
+    print(f"Saved {output}: {len(counts)} classes from {sum(counts.values()):,} {model.cut.noun}.")
 
 
 @app.command()
 def predict(
     model: Model,
-    photos: Annotated[list[Path], Argument(help="Photos, videos, or folders of them.")],
-    output: Annotated[list[Path], Option("--output", "-o", help="A .csv, .geojson or .html file.")],
+    photos: Annotated[list[Path], Argument(help="Photos, videos, rasters, or folders of them.")],
+    output: Annotated[
+        list[Path],
+        Option("--output", "-o", help="A .csv, .html, .geojson, .gpkg, .kmz or .gpx file."),
+    ],
     every: Every = 1.0,
+    tile: Tile = None,
+    footprints: Footprints = None,
+    before: Before = None,
+    positions: Positions = None,
     ray: Ray = None,
 ) -> None:
     """Sort photos into a table, a map or a gallery."""
     from fsl.heads.checks import Moments
+    from fsl.model.options import sampling_of
     from fsl.reports.outputs import check_outputs, write_outputs
     from fsl.reports.writers import Summary
     from fsl.sources.listing import list_files, part_columns
-    from fsl.sources.source import Sampling
 
-    check_outputs(output)
-    paths, sampling = list_files(photos), Sampling(every)
+    paths = list_files(photos)
+    sampling = sampling_of(
+        paths,
+        every=every,
+        tile=tile,
+        footprints=footprints,
+        before=before or None,
+        positions=positions,
+    )
+    check_outputs(output, sampling.footprints.names if sampling.footprints else ())
     classifier, call = open_model(model), Moments()
+    sampling = classifier.sampling(sampling)
     tally = write_outputs(
         classifier.stream(paths, sampling, ray, call),
         output,
         classifier.classes,
-        part_columns(paths),
-        lambda: Summary(classifier.cautions(call)),
+        part_columns(paths, sampling),
+        lambda: Summary.of(classifier, call.cut, classifier.cautions(call)),
     )
     print(f"{tally}\nWrote {', '.join(map(str, output))}.")
     for caution in tally.summary.cautions:
@@ -109,13 +150,17 @@ def evaluate(
     labelled: Labelled,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
     every: Every = 1.0,
+    tile: Tile = None,
+    footprints: Footprints = None,
+    before: Before = None,
 ) -> None:
     """Score a model on labelled photos."""
     from fsl.evaluation.labelled import evaluate
+    from fsl.model.options import sampling_of
     from fsl.reports.scores import format_scores, score_cautions
-    from fsl.sources.source import Sampling
 
-    scores = evaluate(open_model(model), labelled, Sampling(every))
+    sampling = sampling_of(every=every, tile=tile, footprints=footprints, before=before or None)
+    scores = evaluate(open_model(model), labelled, sampling)
     print(json.dumps(scores, indent=2) if as_json else format_scores(scores))
     for caution in score_cautions(scores):
         say(caution)
@@ -149,7 +194,9 @@ def explain(
 
 @app.command()
 def review(
-    photos: Annotated[Path, Argument(help="The folder of photos and clips to sort.")],
+    photos: Annotated[
+        Path, Argument(help="The raster, or folder of photos, clips or rasters, to sort.")
+    ],
     labels: Annotated[Path | None, Option(help=f"Labels to start from. {LABELLED_HELP}")] = None,
     output: Annotated[
         Path | None,
@@ -164,6 +211,10 @@ def review(
     encoder: EncoderName = None,
     head: HeadName = DEFAULT_HEAD,
     every: Every = 1.0,
+    tile: Tile = None,
+    footprints: Footprints = None,
+    before: Before = None,
+    positions: Positions = None,
 ) -> None:
     """Label the photos that help most, on a local page."""
     from fsl.review.server import run_review
@@ -180,6 +231,10 @@ def review(
             encoder=encoder,
             head=head,
             every=every,
+            tile=tile,
+            footprints=footprints,
+            before=before or None,
+            positions=positions,
             encode=False,
         )
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 from typer.core import TyperCommand
 
 from fsl.core.errors import InputError
-from pipelines.cli.photos import EncoderName, Every
+from pipelines.cli.photos import Before, EncoderName, Every, Footprints, Positions, Tile
 
 app = Typer()
 
@@ -26,25 +26,44 @@ class _SeveralLikes(TyperCommand):
 
 @app.command(cls=_SeveralLikes)
 def search(
-    photos: Annotated[list[Path], Argument(help="Photos, clips, or folders of them.")],
+    photos: Annotated[list[Path], Argument(help="Photos, clips, rasters, or folders of them.")],
     output: Annotated[Path, Option("--output", "-o", help="The .csv file to write.")],
-    like: Annotated[list[Path] | None, Option(help="One or more example photos.")] = None,
+    like: Annotated[
+        list[str] | None, Option(help="One or more example photos, or ids of the samples searched.")
+    ] = None,
     text: Annotated[str | None, Option(help='English words, such as "a blocked road".')] = None,
     encoder: EncoderName = None,
     every: Every = 1.0,
+    tile: Tile = None,
+    footprints: Footprints = None,
+    before: Before = None,
+    positions: Positions = None,
 ) -> None:
     """Rank photos by their match to examples or to words, with no labels."""
     from fsl.reports.sample_tables import check_table, sample_cells, write_table
     from fsl.review.survey import Survey
-    from fsl.sources.listing import list_files, part_columns
+    from fsl.sources.listing import list_files
+    from fsl.sources.sample import ID_PATTERN
 
     if bool(like) == bool(text and text.strip()):
         raise InputError("Give either --like PHOTO or --text WORDS.")
-    survey = Survey(photos, encoder=encoder, every=every, encode=False)
-    names = ["path", "score", "note", "lat", "lon", *part_columns(survey.paths), "id"]
+    survey = Survey(
+        photos,
+        encoder=encoder,
+        every=every,
+        tile=tile,
+        footprints=footprints,
+        before=before or None,
+        positions=positions,
+        encode=False,
+    )
+    names = ["path", "score", "note", "lat", "lon", *survey.columns, "id"]
     check_table(output, names)
-    examples = [survey.find(path) for path in list_files(like)] if like else []
+    ids = [word for word in like or () if ID_PATTERN.fullmatch(word)]
+    files = [word for word in like or () if word not in ids]
+    examples = [survey.find(path) for path in list_files(files)] if files else []
     survey.encode()
+    examples += map(survey.find, ids)
     ranked, index = survey.engine.search(examples, text), survey.index
     rows = [sample_cells(sample) | {"score": score} for sample, score in ranked]
     rows += [sample_cells(one.sample) | {"note": one.error} for one in index.unreadable]

@@ -16,48 +16,50 @@ from fsl.sources.source import SOURCES
 
 
 @pytest.fixture(params=SOURCES)
-def file(request, tmp_path):
+def example(request, tmp_path):
     (tmp_path / "card").mkdir()
     return SOURCES[request.param]().write_example(tmp_path / "card")
 
 
-def read(path):
-    return list(process(scan([path]), Shrink(16)))
+def read(path, sampling):
+    return list(process(scan([path], sampling), Shrink(16)))
 
 
-def test_its_samples_are_distinct_and_keep_their_ids_when_moved(file, tmp_path):
+def test_its_samples_are_distinct_and_keep_their_ids_when_moved(example, tmp_path):
+    file, sampling = example
     assert list_files(file.parent) == [file]
-    ids = [result.sample.id for result in read(file)]
+    ids = [result.sample.id for result in read(*example)]
     assert ids and all(ids) and len(set(ids)) == len(ids)
     moved = shutil.copy(file, tmp_path / f"moved{file.suffix}")
-    assert [result.sample.id for result in read(moved)] == ids
+    assert [result.sample.id for result in read(moved, sampling)] == ids
 
 
-def test_a_sample_read_alone_is_the_one_that_was_scanned(file):
-    for result in read(file):
+def test_a_sample_read_alone_is_the_one_that_was_scanned(example):
+    for result in read(*example):
         sample, photo = read_sample(result.sample, 16)
         assert sample == result.sample
         assert (photo.pixels(16) == result.record["picture"]).all()
 
 
-def test_its_samples_survive_a_label_file(file, tmp_path):
-    samples = [result.sample for result in read(file)]
+def test_its_samples_survive_a_label_file(example, tmp_path):
+    samples = [result.sample for result in read(*example)]
     write_label_file(tmp_path / "labels.csv", [LabelledSample(one, "fire") for one in samples])
     rows = read_label_file(tmp_path / "labels.csv")
-    found = identify(replace(row.sample, id="") for row in rows)
-    assert [one.id for one in found] == [one.id for one in samples]
+    assert identify(replace(row.sample, id="") for row in rows) == samples
 
 
 @pytest.mark.parametrize("content", [b"", b"not this kind of file"])
-def test_a_damaged_file_gets_a_reason(file, content):
-    file.write_bytes(content)
-    (result,) = read(file)
-    assert result.error
+def test_a_damaged_file_gets_a_reason(example, content):
+    file, sampling = example
+    (damaged := file.with_stem("damaged")).write_bytes(content)
+    results = process(scan([damaged, file], sampling), Shrink(16))
+    assert [result.sample.path for result in results if result.error] == [damaged]
 
 
-def test_a_survey_takes_it(file):
-    survey = Survey(file.parent)
+def test_a_survey_takes_it(example):
+    file, sampling = example
+    survey = Survey(file.parent, footprints=sampling.footprints and sampling.footprints.file)
     survey.label(survey.suggest(1)[0], "fire")
     table = survey.predict()
-    assert list(table.id) == [result.sample.id for result in read(file)]
+    assert list(table.id) == [result.sample.id for result in read(*example)]
     assert (table.source == "person").sum() == 1

@@ -18,6 +18,7 @@ __all__ = ["TimmModel"]
 # photos, a third of the way up was better than a quarter, a half or two thirds.
 MIDDLE_DEPTH = 1 / 3
 MIDDLE_WEIGHT = 1 / 3  # In the neighbour graph, 0.1 and 1 were both a little worse.
+BUILDING_DEPTHS = (1 / 6, 1 / 3, 1 / 2, 2 / 3, 1)
 # CrossViT ends in two maps of different widths, and EfficientViM in states that have no place.
 WITHOUT_ONE_MAP = ("crossvit", "efficientvim")
 
@@ -63,12 +64,19 @@ class TimmModel(Backbone):
     def blocks(self) -> list[Block]:
         return super().blocks + [Block(self.channels, MIDDLE_WEIGHT)] * self.uses_middle_layer
 
+    def depths(self, inputs: Tensor) -> list[Tensor]:
+        if not self.uses_middle_layer:
+            return super().depths(inputs)
+        return self._layers_at(inputs, BUILDING_DEPTHS)[1]
+
+    def _layers_at(self, inputs: Tensor, depths: Sequence[float]) -> tuple[Tensor, list[Tensor]]:
+        """A transformer's last tokens, and its cells at these shares of its depth."""
+        indexes = sorted({max(round(depth * len(self.network.blocks)) - 1, 0) for depth in depths})
+        return self.network.forward_intermediates(inputs, indexes, norm=True, output_fmt="NLC")
+
     def extract(self, inputs: Tensor) -> FeatureMap:
         if self.uses_middle_layer:
-            index = max(round(MIDDLE_DEPTH * len(self.network.blocks)) - 1, 0)
-            features, (middle,) = self.network.forward_intermediates(
-                inputs, [index], norm=True, output_fmt="NLC"
-            )
+            features, (middle,) = self._layers_at(inputs, [MIDDLE_DEPTH])
         else:
             features, middle = self.network.forward_features(inputs), None
         if isinstance(features, list):  # CoaT gives several scales, with the deepest last.
