@@ -9,6 +9,8 @@ from fsl.labels.label import LabelledSample
 from fsl.labels.spelling import spellings
 from fsl.sources.sample import Sample
 
+REMOVED = ""  # This is the new name of a class that the person has removed.
+
 
 def key_of(sample: Sample) -> str:
     """Its id. A label that came without one goes by its path until the photo turns up there."""
@@ -48,7 +50,10 @@ class Record:
         return self.labels[sample.id].label if sample.id in self.labels else None
 
     def class_name(self, label: str) -> str:
-        """What a class of an imported file or of a starting model is called in this review."""
+        """What a class of an imported file or of a starting model is called in this review.
+
+        It is `REMOVED` for a class that the person has removed.
+        """
         name = spellings([label], [*self.renamed, *self.classes])[label]
         return name if name in self.classes else self.renamed.get(name, name)
 
@@ -69,32 +74,31 @@ class Record:
         return record.with_classes([label] if label else [])
 
     def with_classes(self, names: Iterable[str]) -> Self:
-        classes = tuple(dict.fromkeys([*self.classes, *spellings(names, self.classes).values()]))
-        return replace(self, classes=classes)
+        added = spellings((name for name in names if name != REMOVED), self.classes).values()
+        return replace(self, classes=tuple(dict.fromkeys([*self.classes, *added])))
 
     def with_class_name(self, name: str, former: str | None) -> Self:
         """Add a class, or rename `former`."""
         if name.casefold() in {other.casefold() for other in self.classes if other != former}:
-            raise InputError(f"There is a class {name} already.")
+            raise InputError(f"There is a class {name} already. You can merge another into it.")
         if former is None:
             return self.with_classes([name])
+        classes = tuple(name if other == former else other for other in self.classes)
+        return replace(self._with_labels_moved(former, name), classes=classes)
 
-        def new(label: str) -> str:
-            return name if label == former else label
-
-        return replace(
-            self,
-            labels={key: one._replace(label=new(one.label)) for key, one in self.labels.items()},
-            classes=tuple(map(new, self.classes)),
-            renamed={old: new(label) for old, label in self.renamed.items()} | {former: name},
-            disputed={key: new(label) for key, label in self.disputed.items()},
-        )
+    def without_class(self, name: str, into: str = REMOVED) -> Self:
+        """Merge a class into another, or else remove it with its labels."""
+        if into == name:
+            raise InputError(f"Choose another class to merge {name} into.")
+        classes = tuple(other for other in self.classes if other != name)
+        return replace(self._with_labels_moved(name, into), classes=classes)
 
     def with_import(self, given: Iterable[LabelledSample], source: str) -> Self:
         """A three-way merge of what `source` says now, what it said before, and our labels.
 
         Its additions, corrections and removals are taken, except where they clash with an answer
-        given in the review. There the answer stands, and the sample is disputed.
+        given in the review. There the answer stands, and the sample is disputed. A removed class
+        comes back only for rows that are new or changed, which would otherwise be lost.
         """
         labels, imported, disputed = dict(self.labels), dict(self.imported), dict(self.disputed)
         current = {one.sample.id: one for one in given}
@@ -105,7 +109,7 @@ class Record:
                 if not self._is_answered(key):
                     labels.pop(key, None)
         for key, one in current.items():
-            name, answered = self.class_name(one.label), self._is_answered(key)
+            name, answered = self.class_name(one.label) or one.label, self._is_answered(key)
             imported[key] = Imported(one.sample, one.label, source, answered)
             if key in self.imported and self.imported[key].label.casefold() == one.label.casefold():
                 continue
@@ -126,6 +130,25 @@ class Record:
         }
         skipped = {key: found.get(key, sample) for key, sample in self.skipped.items()}
         return replace(self, labels=labels, skipped=skipped)
+
+    def _with_labels_moved(self, former: str, name: str) -> Self:
+        """The move is remembered, since imported files and starting models keep the old name."""
+
+        def new(label: str) -> str:
+            return name if label == former else label
+
+        labels = {
+            key: one._replace(label=new(one.label))
+            for key, one in self.labels.items()
+            if new(one.label) != REMOVED
+        }
+        disputed = {
+            key: new(rival)
+            for key, rival in self.disputed.items()
+            if key in labels and new(rival) not in {REMOVED, labels[key].label}
+        }
+        renamed = {old: new(label) for old, label in self.renamed.items()} | {former: name}
+        return replace(self, labels=labels, disputed=disputed, renamed=renamed)
 
     def _is_answered(self, key: str) -> bool:
         """Whether a sample's label was given in the review, and not merely imported."""

@@ -1,36 +1,90 @@
-"""The saved page: a situation report in one file."""
+"""The saved page: a situation report in one file. `report/data.js` reads its data."""
 
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from datetime import datetime
 from typing import TextIO
 
-from fsl.model.prediction import FIRST_COLUMNS, Prediction
+from fsl.core.files import shown_path
+from fsl.model.prediction import Prediction
+from fsl.reports.album import Album, Pair, clarity
+from fsl.reports.ground import Ground, webp
+from fsl.reports.page_data import attributes_of, place_of, unit_of
 from fsl.reports.writers import HEAD_CHARACTERS, Summary, Writer
+
+# The second is how the first release's pages begin.
+SIGNATURES = ('<meta name="generator" content="disaster-fsl">', "<title>Sorted photos</title>")
+DATA = "<!-- data -->"
+# The rasters of each date share so many pixels, which take 64 MB in the writer and in a browser.
+GROUND_PIXELS = 16_000_000
+LONGEST_WEBP = 16_383
 
 
 class SituationReport(Writer):
-    FIELDS = (*FIRST_COLUMNS, "time")
-
     @staticmethod
     def wrote(file: TextIO) -> bool:
-        return "<title>Sorted photos</title>" in file.read(HEAD_CHARACTERS)
+        head = file.read(HEAD_CHARACTERS)
+        return any(signature in head for signature in SIGNATURES)
 
     def start(self) -> None:
         from fsl.reports.pages import templates
 
-        page = templates.get_template("gallery.html").render(classes=self.classes)
-        head, self.tail = page.split("<!-- rows -->")
-        self.out.write(head)
+        head, self.tail = templates.get_template("report.html").render().split(DATA)
+        self.album, self.ground, self.kinds, self.count = Album(), Ground(), set[str](), 0
+        self.out.write(f'{head}<script type="application/json" id="rows">[')
 
     def add(self, row: Prediction) -> None:
-        from jinja2.utils import htmlsafe_json_dumps
-
-        from fsl.reports.pages import data_url
-
-        picture = data_url(row.thumbnail) if row.thumbnail else None
-        self.out.write(f"{htmlsafe_json_dumps(row.cells(self.FIELDS) | {'picture': picture})},\n")
+        sample = row.sample
+        cells = [
+            *(shown_path(sample.path), sample.name, row.label, row.confidence, clarity(row)),
+            *(row.status, row.note, row.source, place_of(sample), attributes_of(sample), sample.id),
+        ]
+        self.out.write(f"{',' * bool(self.count)}\n{_json(cells)}")
+        self.album.add(self.count, row)
+        self.count += 1
+        if row.status != "unreadable":
+            self.ground.add(sample)
+            self.kinds.add(sample.kind)
 
     def finish(self, summary: Summary) -> None:
-        from jinja2.utils import htmlsafe_json_dumps
+        self.out.write("]</script>\n")
+        made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+        about = {"classes": self.classes, "unit": unit_of(self.kinds), "made": made}
+        self._write_blocks([("summary", asdict(summary) | about), ("ground", self._overlays())])
+        self._write_blocks(self._pictures())
+        self.out.write(self.tail)
 
-        before, after = self.tail.split("<!-- summary -->")
-        self.out.write(f"{before}{htmlsafe_json_dumps(asdict(summary))}{after}")
+    def _overlays(self) -> dict[str, object]:
+        from fsl.reports.pages import data_url
+
+        rasters: dict[str, object] = {}
+        for when, basemap in self.ground.basemaps().items():
+            overlays = []
+            for image, bounds in basemap.overviews(GROUND_PIXELS):
+                image.thumbnail((LONGEST_WEBP, LONGEST_WEBP))
+                overlays.append({"image": data_url(webp(image), "webp"), "bounds": bounds})
+            rasters[when] = {"overlays": overlays}
+        return rasters
+
+    def _pictures(self) -> Iterator[tuple[str, object]]:
+        """Each is a block of its own, which the page reads only when it shows that picture."""
+        from fsl.reports.pages import data_url
+
+        def block(pair: Pair, outline: str) -> dict[str, str]:
+            after, before = (data_url(content) if content else "" for content in pair)
+            return {"after": after, "before": before, "outline": outline}
+
+        for row, outline, small, large in self.album.chosen():
+            yield f"small-{row}", block(small, outline)
+            if any(large):
+                yield f"large-{row}", block(large, outline)
+
+    def _write_blocks(self, blocks: Iterable[tuple[str, object]]) -> None:
+        for name, value in blocks:
+            self.out.write(f'<script type="application/json" id="{name}">{_json(value)}</script>\n')
+
+
+def _json(value: object) -> str:
+    """With no `<` in it, no text of the user's can end the element that holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")

@@ -1,20 +1,22 @@
 """Encoding and refitting in the background, off the path from one label to the next."""
 
+import secrets
 import threading
-from collections import Counter
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from fsl.evaluation.counts import Row
+from fsl.labels.record import Record
 from fsl.review.learner import Update
 from fsl.review.survey import Survey
 from fsl.sources.sample import Sample
 
 SUGGESTIONS = 20  # These last a quick person until the next refit is done.
 RECENT_LABELS = 10
+NO_CLASS = -1
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,29 @@ class _Guesses:
         return cls(labels, np.array(update.classes, str), scores.argmax(1), scores.max(1))
 
 
+@dataclass(frozen=True)
+class Sorting:
+    """The class of each of a survey's N samples: the person's label, or else the model's guess."""
+
+    samples: list[Sample]
+    classes: tuple[str, ...]
+    places: np.ndarray  # [N] places in `classes`, or NO_CLASS
+    by_person: np.ndarray  # [N]
+    confidence: np.ndarray  # [N], the model's
+
+    def counts(self, *, by_person: bool) -> list[int]:
+        places = self.places[(self.by_person == by_person) & (self.places != NO_CLASS)]
+        return np.bincount(places, minlength=len(self.classes)).tolist()
+
+    def members(self, name: str) -> list[Sample]:
+        """The model's guesses, least sure first, and then the person's labels."""
+        if name not in self.classes:
+            return []
+        rows = np.flatnonzero(self.places == self.classes.index(name))
+        order = np.lexsort((self.confidence[rows], self.by_person[rows]))
+        return [self.samples[row] for row in rows[order]]
+
+
 class Refitter:
     """Answers from the latest update, which may lag a label or two behind the survey."""
 
@@ -41,6 +66,7 @@ class Refitter:
         self.suggestions: list[Sample] = []
         self.cautions: list[str] = []
         self.estimate: list[Row] = []  # It is empty until there are checks.
+        self.revision = ""  # It changes with the labels and the guesses, and no run repeats one.
         self._guesses = _Guesses.of(Update(), 0)
         self._recent: list[_Guesses] = []
         self._fitting = False
@@ -63,6 +89,7 @@ class Refitter:
         """Call when the survey's labels or skips have changed."""
         if renamed:
             self._recent = []
+        self.revision = secrets.token_hex(8)
         self._changed.set()
 
     @property
@@ -70,23 +97,25 @@ class Refitter:
         return self._changed.is_set() or self._fitting
 
     def guess(self, sample: Sample) -> tuple[str, float] | tuple[None, None]:
+        """By the class's present name, which may be newer than the latest update."""
         guesses, row = self._guesses, self.index.rows.get(sample.id)
         if row is None or row >= len(guesses.predicted):
             return None, None
-        return str(guesses.classes[guesses.predicted[row]]), float(guesses.confidence[row])
+        name = self.survey.record.class_name(str(guesses.classes[guesses.predicted[row]]))
+        return (name, float(guesses.confidence[row])) if name else (None, None)
 
-    def counts(self, labelled: Container[str]) -> Counter[str]:
-        """How many of the samples whose ids are not `labelled` are guessed to be of each class."""
-        guesses = self._guesses
-        rows = zip(self.index.samples, guesses.predicted.tolist(), strict=False)
-        sizes = Counter(place for sample, place in rows if sample.id not in labelled)
-        return Counter({str(guesses.classes[place]): size for place, size in sizes.items()})
-
-    def guessed_as(self, name: str) -> list[Sample]:
-        """Least sure first."""
-        guesses = self._guesses
-        rows = np.flatnonzero(guesses.classes[guesses.predicted] == name)
-        return [self.index.samples[row] for row in rows[np.argsort(guesses.confidence[rows])]]
+    def sorting(self, record: Record) -> Sorting:
+        guesses, samples = self._guesses, self.index.samples[:]
+        place_of = {name: place for place, name in enumerate(record.classes)}
+        now = [place_of.get(record.class_name(name), NO_CLASS) for name in guesses.classes.tolist()]
+        guessed, confidence = np.full(len(samples), NO_CLASS), np.zeros(len(samples))
+        guessed[: len(guesses.predicted)] = np.array(now, int)[guesses.predicted]
+        confidence[: len(guesses.predicted)] = guesses.confidence
+        labels = {key: place_of[one.label] for key, one in record.labels.items()}
+        given = np.array([labels.get(sample.id, NO_CLASS) for sample in samples], int)
+        by_person = given != NO_CLASS
+        places = np.where(by_person, given, guessed)
+        return Sorting(samples, record.classes, places, by_person, confidence)
 
     def change(self) -> dict[str, int] | None:
         """How many guesses the latest labels changed. Accuracy on chosen photos would mislead."""
@@ -112,6 +141,7 @@ class Refitter:
         labels, update = len(self.survey.record.labels), self.survey.engine.update(SUGGESTIONS)
         self.suggestions = [self.index.samples[row] for row in update.suggestions]
         self.update, self._guesses = update, _Guesses.of(update, labels)
+        self.revision = secrets.token_hex(8)
         if len(update.probabilities):
             recent = range(labels - RECENT_LABELS, labels)
             self._recent = [*(one for one in self._recent if one.labels in recent), self._guesses]

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, FastAPI, HTTPException, Query, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Path as Part
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from filelock import FileLock, Timeout
@@ -16,16 +17,21 @@ from pydantic import BaseModel, Field
 
 from fsl.core.errors import InputError
 from fsl.core.loopback import listen, serve
+from fsl.labels.label import clean_label
+from fsl.reports.ground import When
+from fsl.reports.page_data import jpegs
 from fsl.review.landmarks import default_folder
-from fsl.review.session import COUNTS, RESULTS, ConflictError, Session
+from fsl.review.session import ConflictError, Session
 from fsl.review.survey import Survey
 from fsl.sources.listing import list_files
-from fsl.sources.reading import read_sample
 from fsl.sources.sample import ID_PATTERN, Sample
 
 PAGE = Path(__file__).with_name("page")
 PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 SIDES = {"small": 240, "large": 1400, "zoom": 4000}
+CACHED = {"Cache-Control": "private, max-age=600"}
+
+_jpegs = lru_cache(128)(jpegs)
 
 
 class Answer(BaseModel):
@@ -37,6 +43,18 @@ class Answer(BaseModel):
 class Naming(BaseModel):
     name: str = Field(max_length=60)
     former: str | None = None
+
+
+class Removal(BaseModel):
+    name: str
+    into: str | None
+    labels: int  # The person was told that the class has so many.
+
+
+class Gallery(BaseModel):
+    name: str
+    shown: list[str] = []
+    more: bool = True
 
 
 class Search(BaseModel):
@@ -51,6 +69,8 @@ def create_app(session: Session) -> FastAPI:
         with suppress(InputError):
             if ID_PATTERN.fullmatch(key):
                 return session.survey.find(key)
+        if ID_PATTERN.fullmatch(key) and not session.survey.index.complete:
+            raise HTTPException(503, "That photo is not yet encoded. Try again in a moment.")
         raise HTTPException(404, "This survey has no such photo.")
 
     Photo = Annotated[Sample, Depends(find)]
@@ -77,13 +97,22 @@ def create_app(session: Session) -> FastAPI:
         return session.state()
 
     @app.get("/api/photos/{key}/{size}.jpg")
-    def picture(sample: Photo, size: Literal["small", "large", "zoom"]) -> Response:
-        headers = {"Cache-Control": "private, max-age=600"}
-        return Response(_jpeg(sample, SIDES[size]), media_type="image/jpeg", headers=headers)
+    def picture(
+        sample: Photo, size: Literal["small", "large", "zoom"], when: When = "after"
+    ) -> Response:
+        after, before = _jpegs(sample, SIDES[size], quality=85)
+        if not (content := before if when == "before" else after):
+            raise HTTPException(404, "There is no picture of this ground before the event.")
+        return Response(content, media_type="image/jpeg", headers=CACHED)
 
     @app.post("/api/classes")
     def name_class(naming: Naming) -> dict[str, Any]:
-        session.name_class(naming.name, naming.former)
+        session.name_class(name := clean_label(naming.name), naming.former)
+        return session.state() | {"named": name}
+
+    @app.post("/api/classes/remove")
+    def remove_class(removal: Removal) -> dict[str, Any]:
+        session.remove_class(removal.name, removal.into, removal.labels)
         return session.state()
 
     @app.post("/api/search")
@@ -94,26 +123,34 @@ def create_app(session: Session) -> FastAPI:
     def checks() -> list[dict[str, Any]]:
         return session.checks()
 
-    @app.get("/api/gallery")
-    def gallery(name: str, start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
-        return session.gallery(name, start)
+    @app.post("/api/gallery")
+    def gallery(asked: Gallery) -> dict[str, Any]:
+        return session.gallery(asked.name, asked.shown, asked.more)
+
+    # FastAPI would take seconds to check the many values of these two replies.
+    @app.get("/api/map")
+    def map_contents() -> Response:
+        return JSONResponse(session.atlas.contents())
+
+    @app.get("/api/map/classes")
+    def map_classes() -> Response:
+        return JSONResponse(session.map_classes())
+
+    @app.get("/api/map/{when}/{zoom}/{x}/{y}.webp")
+    def map_tile(when: When, zoom: Annotated[int, Part(ge=0, le=30)], x: int, y: int) -> Response:
+        tile = session.atlas.tile(when, zoom, x, y)
+        return Response(tile, media_type="image/webp", headers=CACHED)
 
     @app.post("/api/results")
-    def export() -> dict[str, Any]:
-        files = session.export()
-        return {
-            "folder": str(session.folder.resolve()),
-            "files": [session.label_file.name, *files],
-        }
+    def save() -> dict[str, Any]:
+        session.results.save()
+        return session.results.state()
 
     @app.get("/api/results/{name}")
     def result(name: str) -> Response:
-        if (
-            name not in {session.label_file.name, COUNTS, *RESULTS}
-            or not (session.folder / name).exists()
-        ):
+        if not (file := session.results.files().get(name)):
             raise HTTPException(404, "There is no such result.")
-        return FileResponse(session.folder / name, filename=name)
+        return FileResponse(file, filename=name)
 
     # Windows' registry can give these other types, which a browser then refuses to run or apply.
     for suffix, kind in PAGE_TYPES.items():
@@ -142,12 +179,8 @@ def run_review(
         raise InputError(f"Another `fsl review` is writing to {folder}. Use its page.") from error
     with lock, (session := Session(open_survey(folder))).refitter.running():
         address = "http://{}:{}".format(*listener.getsockname())
-        print(f"Review at {address}. Labels go to {session.label_file}; Ctrl-C stops.", flush=True)
+        labels = session.results.folder.label_file
+        print(f"Review at {address}. Labels go to {labels}; Ctrl-C stops.", flush=True)
         if browser:
             webbrowser.open(address)
         serve(create_app(session), listener)
-
-
-@lru_cache(128)
-def _jpeg(sample: Sample, side: int) -> bytes:
-    return read_sample(sample, side // 2)[1].jpeg(side, quality=85)

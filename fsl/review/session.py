@@ -1,25 +1,22 @@
 """One review: what the page may ask and answer. Every answer goes to disk at once."""
 
-import threading
 from collections import Counter
 from itertools import islice
 from typing import Any
 
 from fsl.core.errors import InputError
-from fsl.labels.label import clean_label
-from fsl.labels.record import Record
-from fsl.reports.outputs import check_outputs, write_outputs
-from fsl.reports.sample_tables import write_table
-from fsl.reports.writers import Summary
+from fsl.labels.label import LabelledSample
+from fsl.labels.record import REMOVED, Record
+from fsl.reports.page_data import attributes_of, outline_path, unit_of
+from fsl.review.atlas import Atlas
 from fsl.review.refitter import RECENT_LABELS, Refitter
+from fsl.review.results import Results
 from fsl.review.survey import Survey
-from fsl.sources.listing import part_columns
 from fsl.sources.sample import Sample
 
 GALLERY_PAGE = 60
-RESULTS = ("predictions.csv", "predictions.geojson", "predictions.html")
-COUNTS = "counts.csv"
 CHECKS_AT_A_TIME = 20
+NAMED_FILES = 50  # A longer list of faulty files would not be read on the page.
 # Checks are offered once the last ten labels change under this share of the predictions, and in
 # any case from the number of labels at which the survey test's curves have flattened.
 SETTLED_SHARE, ENOUGH_LABELS = 0.01, 60
@@ -34,8 +31,7 @@ class Session:
         self.survey, self.engine, self.refitter = survey, survey.engine, Refitter(survey)
         folder = self.engine.store.folder
         assert folder
-        self.folder, self.label_file = folder.path, folder.label_file
-        self._exporting = threading.Lock()
+        self.results, self.atlas = Results(survey, folder), Atlas(survey.index)
 
     def answer(
         self, sample: Sample, label: str | None, skipped: bool, expected: str | None
@@ -46,8 +42,7 @@ class Session:
             if (present := record.label_of(sample)) not in {expected, label}:
                 now = f"labelled this photo {present}" if present else "removed this photo's label"
                 raise ConflictError(f"Another tab has {now}. Answer again to overrule it.")
-            if label is not None and label not in record.classes:
-                raise ConflictError(f"There is no class {label} any more. Choose again.")
+            _check_classes(record, label)
             return record.with_answer(sample, label, skipped=skipped)
 
         self.engine.change(change)
@@ -57,45 +52,64 @@ class Session:
         """Add a class, or rename `former`."""
 
         def change(record: Record) -> Record:
-            if former is not None and former not in record.classes:
-                raise ConflictError(f"There is no class {former} any more.")
-            return record.with_class_name(clean_label(name), former)
+            _check_classes(record, former)
+            return record.with_class_name(name, former)
 
         self.engine.change(change)
         self.refitter.wake(renamed=former is not None)
 
+    def remove_class(self, name: str, into: str | None, labels: int) -> None:
+        """Merge or remove a class, provided that it has as many labels as the person was told."""
+
+        def change(record: Record) -> Record:
+            _check_classes(record, name, into)
+            if (present := _sizes(record)[name]) != labels:
+                raise ConflictError(
+                    f"{name} has {present:,} label(s) by now, so it was left alone. Look again."
+                )
+            return record.without_class(name, into or REMOVED)
+
+        self.engine.change(change)
+        self.refitter.wake(renamed=True)
+
     def state(self) -> dict[str, Any]:
-        index, record, refitter = self.survey.index, self.survey.record, self.refitter
-        missing = self.survey.missing if index.complete else []
-        labelled = Counter(one.label for one in record.labels.values())
-        labelled -= Counter(one.label for one in missing)
-        guessed, lost = refitter.counts(record.labels), {one.sample.id for one in missing}
+        """Its counts are of this survey alone, though labels from others teach the model too."""
+        index, refitter = self.survey.index, self.refitter
+        revision, complete, record = refitter.revision, index.complete, self.survey.record
+        samples, missing = index.samples[:], self.survey.missing if complete else []
+        lost = {one.sample.id for one in missing}
         questions = [
-            self.survey.find(key) for key in record.disputed if index.complete and key not in lost
+            self.survey.find(key) for key in record.disputed if complete and key not in lost
         ]
         unanswered = [
             sample
             for sample in refitter.suggestions
             if sample.id not in record.labels and sample.id not in record.skipped
         ]
-        samples = len(index.samples) + len(index.unreadable)
+        classes = self._classes(record)
+        labelled, change = sum(one["labelled"] for one in classes), refitter.change()
+        elsewhere = sum(key not in index.rows for key in record.labels) - len(missing)
         return {
-            "photos": samples if index.complete else len(index.paths),
-            "encoded": len(index.samples) if index.complete else index.files_read,
+            "revision": revision,
+            "unit": unit_of({sample.kind for sample in samples}),
+            "photos": len(samples) + len(index.unreadable),
+            "encoded": len(samples),
+            "placed": sum(sample.position is not None for sample in samples),
+            "progress": index.progress,
             "unreadable": len(index.unreadable),
             "missing": len(missing),
-            "complete": index.complete,
+            "faults": self._faults(missing),
+            "elsewhere": elsewhere if complete else 0,
+            "complete": complete,
             "learning": refitter.busy,
             "failure": refitter.failure,
-            "classes": [
-                {"name": name, "labelled": labelled[name], "predicted": guessed[name]}
-                for name in record.classes
-            ],
+            "classes": classes,
             "queue": [self.describe(sample) for sample in [*questions, *unanswered]],
-            "change": (change := refitter.change()),
-            "offer_checks": labelled.total() >= ENOUGH_LABELS or _is_settled(change),
+            "change": change,
+            "offer_checks": labelled >= ENOUGH_LABELS or _is_settled(change),
             "counts": refitter.estimate,
             "cautions": refitter.cautions,
+            "results": self.results.state(),
         }
 
     def describe(self, sample: Sample) -> dict[str, Any]:
@@ -103,6 +117,9 @@ class Session:
         return {
             "id": sample.id,
             "name": sample.name,
+            "attributes": attributes_of(sample),
+            "outline": outline_path(sample),
+            "before": bool(sample.before),
             "label": record.label_of(sample),
             "rival": record.disputed.get(sample.id),
             "skipped": sample.id in record.skipped,
@@ -110,13 +127,26 @@ class Session:
             "confidence": confidence,
         }
 
-    def gallery(self, name: str, start: int) -> dict[str, Any]:
-        """A page of one class: the model's guesses, then the person's labels."""
-        labels, find = self.survey.record.labels, self.survey.index.find
-        samples = [one for one in self.refitter.guessed_as(name) if one.id not in labels]
-        samples += filter(None, (find(key) for key, one in labels.items() if one.label == name))
-        page = samples[start : start + GALLERY_PAGE]
-        return {"total": len(samples), "photos": list(map(self.describe, page))}
+    def gallery(self, name: str, shown: list[str], more: bool) -> dict[str, Any]:
+        """How the samples that the page shows stand now and, with `more`, the class's next ones.
+
+        Every refit changes a class's order, so a page is not asked for by its number.
+        """
+        members, seen = self.refitter.sorting(self.survey.record).members(name), set(shown)
+        others = list({one.id: one for one in members if one.id not in seen}.values())
+        added = others[: GALLERY_PAGE if more else 0]
+        samples = [*filter(None, map(self.survey.index.find, shown)), *added]
+        return {
+            "total": len(members),
+            "left": len(others) - len(added),
+            "photos": list(map(self.describe, samples)),
+        }
+
+    def map_classes(self) -> dict[str, Any]:
+        """Each of the atlas's rows has a place among the classes, or else -1."""
+        sorting = self.refitter.sorting(self.survey.record)
+        edition, places = self.atlas.edition(len(sorting.samples)), sorting.places.tolist()
+        return {"edition": edition, "classes": sorting.classes, "places": places}
 
     def search(self, like: list[Sample], text: str | None) -> list[dict[str, Any]]:
         """The best matches that have no label yet."""
@@ -131,20 +161,51 @@ class Session:
             update = self.engine.update()
         return list(map(self.describe, self.engine.draw_checks(CHECKS_AT_A_TIME, update)))
 
-    def export(self) -> list[str]:
-        """Returns the names of the files."""
-        survey, files = self.survey, [self.folder / name for name in RESULTS]
-        if not survey.index.complete:
-            raise InputError("Some photos are not yet encoded. Try again when all are.")
-        with self._exporting:
-            check_outputs(files)
-            (model := survey.classifier()).save(self.folder / "model")
-            rows = self.engine.counts(self.engine.update()) if survey.record.audit else []
-            if counts := [row for row in rows if row["checks"]]:
-                write_table(self.folder / COUNTS, list(counts[0]), counts)
-            parts, summary = part_columns(survey.paths), Summary(self.engine.cautions(), counts)
-            write_outputs(self.engine.rows(model), files, model.classes, parts, lambda: summary)
-        return [*RESULTS, *[COUNTS] * bool(counts)]
+    def _faults(self, missing: list[LabelledSample]) -> list[dict[str, Any]]:
+        """Files are named. Outlines can fail by the thousand, so they are counted by cause."""
+        failures = self.survey.index.unreadable[:]
+        causes = Counter(one.error for one in failures if one.sample.kind == "building")
+        lists = {
+            "Files that cannot be read": [
+                f"{one.sample.describe()}: {one.error}"
+                for one in failures
+                if one.sample.kind != "building"
+            ],
+            "Outlines with no picture": [f"{n:,}: {cause}" for cause, n in causes.most_common()],
+            "Labelled, but not found": [one.sample.describe() for one in missing],
+        }
+        return [
+            {"title": title, "lines": lines[:NAMED_FILES], "more": len(lines[NAMED_FILES:])}
+            for title, lines in lists.items()
+            if lines
+        ]
+
+    def _classes(self, record: Record) -> list[dict[str, Any]]:
+        sorting, sizes, inherited = self.refitter.sorting(record), _sizes(record), Counter[str]()
+        if start := self.engine.start:
+            for name, count in start.examples.counts().items():
+                inherited[record.class_name(name)] += count
+        counts = sorting.counts(by_person=True), sorting.counts(by_person=False)
+        return [
+            {
+                "name": name,
+                "labelled": labelled,
+                "predicted": predicted,
+                "labels": sizes[name],
+                "inherited": inherited[name],
+            }
+            for name, labelled, predicted in zip(record.classes, *counts, strict=True)
+        ]
+
+
+def _sizes(record: Record) -> Counter[str]:
+    return Counter(one.label for one in record.labels.values())
+
+
+def _check_classes(record: Record, *names: str | None) -> None:
+    for name in names:
+        if name is not None and name not in record.classes:
+            raise ConflictError(f"There is no class {name} any more. Choose again.")
 
 
 def _is_settled(change: dict[str, int] | None) -> bool:

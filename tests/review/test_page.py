@@ -10,8 +10,6 @@ from fsl.sources.reading import identify
 from fsl.sources.sample import Sample
 from tests.helpers import CLASSES, background, free_port, fsl, is_up, wait_until, write_scenes
 
-expect.set_options(timeout=60_000)
-
 
 def test_labels_outlast_a_killed_server_and_end_in_a_champion(page, survey_photos, tmp_path):
     port, folder, given = free_port(), tmp_path / "review", {}
@@ -136,18 +134,18 @@ def test_search_and_checks_lead_straight_to_labelling(page, survey_photos, label
         expect(page.locator("#photo")).to_be_visible()
         page.keyboard.press("+")
         expect(page.locator("#strip button")).to_have_count(12)
-        assert len({label_next(labels) for labels in (16, 17, 18)}) == 1
+        assert len({label_next(labels) for labels in (1, 2, 3)}) == 1
 
         page.keyboard.press("/")
         page.keyboard.type("orange flames 123\n")
         expect(page.locator("#errand")).to_contain_text("orange flames 123", timeout=400_000)
-        assert label_next(19) == "fire"
+        assert label_next(4) == "fire"
 
         page.click("#check")
         expect(page.locator("#guess")).to_have_text("Which class is this?")
         widths = []
         for checks in range(1, 31):
-            label_next(19 + checks)
+            label_next(4 + checks)
             if checks in {5, 30}:
                 expect(page.locator("#advice")).to_contain_text(f"From {checks} random")
                 widths.append(interval_width())

@@ -1,0 +1,50 @@
+"""What the review's map shows: where the samples are, and the rasters under them."""
+
+import secrets
+import threading
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+
+from fsl.reports.ground import Ground, When, webp
+from fsl.reports.page_data import place_of
+from fsl.review.index import SurveyIndex
+
+if TYPE_CHECKING:
+    from fsl.sources.basemap import Basemap
+
+
+class Atlas:
+    """It grows with the index, and its rows are the index's."""
+
+    def __init__(self, index: SurveyIndex) -> None:
+        self.index, self._run = index, secrets.token_hex(4)
+        self._places: list[list[Any] | None] = []
+        self._ground = Ground()
+        self._basemaps: dict[When, Basemap] = {}
+        self._lock = threading.Lock()
+
+    def edition(self, samples: int) -> str:
+        """It tells a page when to ask again, as after a restart on other photos."""
+        return f"{self._run}-{samples}"
+
+    def contents(self) -> dict[str, Any]:
+        with self._lock:
+            samples = self.index.samples[:]
+            if new := samples[len(self._places) :]:
+                self._places = [*self._places, *map(place_of, new)]
+                for sample in new:
+                    self._ground.add(sample)
+                self._basemaps = self._ground.basemaps()
+            # A browser keeps tiles, so each edition's have addresses of their own.
+            tile = f"{{z}}/{{x}}/{{y}}.webp?{self.edition(len(samples))}"
+            rasters = {
+                when: {"tiles": f"api/map/{when}/{tile}", "zoom": basemap.max_zoom}
+                for when, basemap in self._basemaps.items()
+            }
+            return {"ids": [one.id for one in samples], "places": self._places, "rasters": rasters}
+
+    def tile(self, when: When, zoom: int, x: int, y: int) -> bytes:
+        """Where no raster lies, it is transparent."""
+        basemap = self._basemaps.get(when)
+        return webp((basemap and basemap.tile(zoom, x, y)) or Image.new("RGBA", (1, 1)))

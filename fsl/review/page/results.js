@@ -1,0 +1,40 @@
+// Saving the results, and saying whether the saved ones are up to date.
+
+import { api } from "./api.js";
+import { act, addPart, app, redraw } from "./app.js";
+import { take } from "./line.js";
+
+const BEHIND = {
+  unsaved: ["Unsaved results", "Your labels are safe, but these results lack the latest. Save again."],
+  earlier: ["Earlier results", "These are from an earlier run, and may lack your latest labels. Save again."],
+};
+let saving = false;
+
+// Saving can take minutes, so labelling goes on meanwhile.
+async function save() {
+  await act(() => { saving = true; }); // Answers that are on their way come first.
+  const outcome = await api("results", {}).catch((error) => error);
+  await act(async () => {
+    saving = false;
+    if (outcome instanceof Error) throw outcome;
+    take(await api("state"));
+  });
+  byId("results").scrollIntoView({ block: "nearest" });
+}
+
+function draw() {
+  const { files, folder, status: known } = app.survey.results;
+  const status = saving ? "saving" : known;
+  const [title, advice] = BEHIND[status] ?? ["Saved"];
+  Object.assign(byId("results"), { hidden: status === "none", className: advice ? "card behind" : "card" });
+  Object.assign(byId("export"), { disabled: status === "saving", className: advice ? "urged" : "" });
+  redraw(byId("results"), [status, files, folder], () => (status === "saving" ? ["Saving…"] : [
+    make("h2", {}, title),
+    advice ? make("p", {}, advice) : "",
+    ...files.map((name) => make("a", { href: `api/results/${name}` }, name)),
+    `These and the model are in ${folder}`,
+  ]));
+}
+
+addPart({ draw });
+byId("export").onclick = save;
