@@ -19,6 +19,8 @@ THUMBNAIL_BYTES, LARGE_BYTES = 30_000_000, 20_000_000
 MOST_LARGE = 1_000  # Each is read from its file again, and so many small ones take some seconds.
 LARGE_SIDE, LARGE_QUALITY = 1_024, 70
 READERS = 4
+# A JPEG under so many times its thumbnail's bytes is hardly sharper. This is a judgement.
+MORE_DETAIL = 1.3
 
 # The classes take turns, so that a rare one has all its pictures. Each starts with those that the
 # page shows first: its clearest, its surest and its least sure.
@@ -32,15 +34,20 @@ IN_ORDER_OF_NEED = """
     ) ORDER BY turn, row
 """
 
-Pair = tuple[bytes, bytes]  # JPEGs of the ground after and before. Either may be empty.
-NO_PICTURES: Pair = b"", b""
+Pair = tuple[bytes, bytes]  # JPEGs of the ground after and before. The second may be empty.
 
 
 class Pictures(NamedTuple):
     row: int
     outline: str
     small: Pair
-    large: Pair
+    large: Pair | None  # It is `small` where the file holds no more detail.
+
+
+class _Entry(NamedTuple):
+    row: int
+    sample: Sample
+    small: Pair
 
 
 def clarity(row: Prediction) -> float | None:
@@ -71,24 +78,29 @@ class Album:
             waiting = self._with_thumbnails()
             while batch := list(islice(waiting, 2 * READERS)):
                 has_room = large_bytes < LARGE_BYTES and count < MOST_LARGE
-                samples = [sample for _, sample, _ in batch]
-                pairs = pool.map(_large, samples) if has_room else [NO_PICTURES] * len(batch)
+                pairs = pool.map(_large, batch) if has_room else [None] * len(batch)
                 for (row, sample, small), large in zip(batch, pairs, strict=True):
-                    large_bytes, count = large_bytes + sum(map(len, large)), count + 1
+                    large_bytes += _bytes(large) if large and large is not small else 0
+                    count += 1
                     yield Pictures(row, outline_path(sample), small, large)
 
-    def _with_thumbnails(self) -> Iterator[tuple[int, Sample, Pair]]:
+    def _with_thumbnails(self) -> Iterator[_Entry]:
         spent = 0
         for (row,) in self._database.execute(IN_ORDER_OF_NEED):
             found = self._database.execute("SELECT content FROM samples WHERE row = ?", (row,))
             sample, small = pickle.loads(found.fetchone()[0])
-            if (spent := spent + sum(map(len, small))) > THUMBNAIL_BYTES:
+            if (spent := spent + _bytes(small)) > THUMBNAIL_BYTES:
                 return
-            yield row, sample, small
+            yield _Entry(row, sample, small)
 
 
-def _large(sample: Sample) -> Pair:
+def _large(entry: _Entry) -> Pair | None:
     try:
-        return jpegs(sample, LARGE_SIDE, LARGE_QUALITY)
+        large = jpegs(entry.sample, LARGE_SIDE, LARGE_QUALITY)
     except UnreadableError:  # Its file has gone since it was sorted, but its thumbnail is there.
-        return NO_PICTURES
+        return None
+    return large if _bytes(large) > MORE_DETAIL * _bytes(entry.small) else entry.small
+
+
+def _bytes(pair: Pair) -> int:
+    return sum(map(len, pair))

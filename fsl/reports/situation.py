@@ -71,14 +71,14 @@ class SituationReport(Writer):
         """Each is a block of its own, which the page reads only when it shows that picture."""
         from fsl.reports.pages import data_url
 
-        def block(pair: Pair, outline: str) -> dict[str, str]:
+        def block(pair: Pair, outline: str, size: str) -> dict[str, str]:
             after, before = (data_url(content) if content else "" for content in pair)
-            return {"after": after, "before": before, "outline": outline}
+            return {"after": after, "before": before, "outline": outline, "size": size}
 
         for row, outline, small, large in self.album.chosen():
-            yield f"small-{row}", block(small, outline)
-            if any(large):
-                yield f"large-{row}", block(large, outline)
+            yield f"small-{row}", block(small, outline, "large" if large == small else "small")
+            if large and large != small:
+                yield f"large-{row}", block(large, outline, "large")
 
     def _write_blocks(self, blocks: Iterable[tuple[str, object]]) -> None:
         for name, value in blocks:

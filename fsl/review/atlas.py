@@ -24,9 +24,10 @@ class Atlas:
         self._basemaps: dict[When, Basemap] = {}
         self._lock = threading.Lock()
 
-    def edition(self, samples: int) -> str:
-        """It tells a page when to ask again, as after a restart on other photos."""
-        return f"{self._run}-{samples}"
+    @property
+    def edition(self) -> str:
+        """A page asks again when this changes: at a restart, and as the samples double or end."""
+        return f"{self._run}-{self.index.complete}-{len(self.index.samples).bit_length()}"
 
     def contents(self) -> dict[str, Any]:
         with self._lock:
@@ -37,7 +38,7 @@ class Atlas:
                     self._ground.add(sample)
                 self._basemaps = self._ground.basemaps()
             # A browser keeps tiles, so each edition's have addresses of their own.
-            tile = f"{{z}}/{{x}}/{{y}}.webp?{self.edition(len(samples))}"
+            tile = f"{{z}}/{{x}}/{{y}}.webp?{self.edition}"
             rasters = {
                 when: {"tiles": f"api/map/{when}/{tile}", "zoom": basemap.max_zoom}
                 for when, basemap in self._basemaps.items()

@@ -55,6 +55,7 @@ class Gallery(BaseModel):
     name: str
     shown: list[str] = []
     more: bool = True
+    own: bool = False
 
 
 class Search(BaseModel):
@@ -125,7 +126,7 @@ def create_app(session: Session) -> FastAPI:
 
     @app.post("/api/gallery")
     def gallery(asked: Gallery) -> dict[str, Any]:
-        return session.gallery(asked.name, asked.shown, asked.more)
+        return session.gallery(asked.name, asked.shown, more=asked.more, own=asked.own)
 
     # FastAPI would take seconds to check the many values of these two replies.
     @app.get("/api/map")

@@ -127,15 +127,21 @@ class Session:
             "confidence": confidence,
         }
 
-    def gallery(self, name: str, shown: list[str], more: bool) -> dict[str, Any]:
+    def gallery(self, name: str, shown: list[str], *, more: bool, own: bool) -> dict[str, Any]:
         """How the samples that the page shows stand now and, with `more`, the class's next ones.
 
         Every refit changes a class's order, so a page is not asked for by its number.
+        With `own`, only the person's labels count, and the latest comes first.
         """
-        members, seen = self.refitter.sorting(self.survey.record).members(name), set(shown)
+        record, find, seen = self.survey.record, self.survey.index.find, set(shown)
+        if own:
+            keys = [key for key, one in record.labels.items() if one.label == name]
+            members = list(filter(None, map(find, reversed(keys))))
+        else:
+            members = self.refitter.sorting(record).members(name)
         others = list({one.id: one for one in members if one.id not in seen}.values())
         added = others[: GALLERY_PAGE if more else 0]
-        samples = [*filter(None, map(self.survey.index.find, shown)), *added]
+        samples = [*filter(None, map(find, shown)), *added]
         return {
             "total": len(members),
             "left": len(others) - len(added),
@@ -144,9 +150,8 @@ class Session:
 
     def map_classes(self) -> dict[str, Any]:
         """Each of the atlas's rows has a place among the classes, or else -1."""
-        sorting = self.refitter.sorting(self.survey.record)
-        edition, places = self.atlas.edition(len(sorting.samples)), sorting.places.tolist()
-        return {"edition": edition, "classes": sorting.classes, "places": places}
+        edition, sorting = self.atlas.edition, self.refitter.sorting(self.survey.record)
+        return {"edition": edition, "classes": sorting.classes, "places": sorting.places.tolist()}
 
     def search(self, like: list[Sample], text: str | None) -> list[dict[str, Any]]:
         """The best matches that have no label yet."""
@@ -171,7 +176,7 @@ class Session:
                 for one in failures
                 if one.sample.kind != "building"
             ],
-            "Outlines with no picture": [f"{n:,}: {cause}" for cause, n in causes.most_common()],
+            "Outlines with no picture": [f"{cause} ({n:,})" for cause, n in causes.most_common()],
             "Labelled, but not found": [one.sample.describe() for one in missing],
         }
         return [

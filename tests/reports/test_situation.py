@@ -71,6 +71,12 @@ def test_a_photo_opens_large_unless_its_file_has_gone(page, report, tmp_path):
     expect(page.locator("#details")).to_contain_text("only for a small picture")
 
 
+def test_with_nothing_readable_it_says_why(page, report):
+    report([Prediction(Sample(Path("a.jpg")), "unreadable", note="empty file")], ["a", "b"])
+    expect(page.locator("#basis")).to_contain_text("Not counted: empty file (1)")
+    expect(page.locator("#groups figure")).to_have_text("a.jpgunreadable · empty file")
+
+
 def test_a_survey_across_the_antimeridian_stays_together(page, report):
     places = [(-16.8, 179.999), (-16.8, -179.999), (-16.8, -179.999)]
     report([pictured(Sample(Path("a.jpg"), position=place), "a") for place in places], ["a"])

@@ -77,13 +77,10 @@ def point_of(page, lat, lon):
     return points[0] + ((lon, lat) - first) / (second - first) * (points[1] - points[0])
 
 
-def shows(page, point, colour):
-    x, y = point
-    patch = page.screenshot(clip={"x": x - 4, "y": y - 4, "width": 8, "height": 8})
-    pixels = np.asarray(Image.open(io.BytesIO(patch)).convert("RGB"))
-    return np.abs(np.median(pixels, (0, 1)) - colour).max() < 20
-
-
-def middle(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+def shows(page, *expected):
+    """Whether the screen has these colours, each given with its point."""
+    screen = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+    patches = (
+        (screen[int(y) - 4 : int(y) + 4, int(x) - 4 : int(x) + 4], c) for (x, y), c in expected
+    )
+    return all(np.abs(np.median(patch, (0, 1)) - colour).max() < 20 for patch, colour in patches)

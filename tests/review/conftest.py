@@ -33,8 +33,9 @@ class Review:
         self._running.callback(thread.join)
         self._running.callback(setattr, server, "should_exit", True)
         wait_until(lambda: server.started and self.survey.index.complete)
-        self.session.refitter.wake()
-        wait_until(lambda: not self.session.refitter.busy)
+        (refitter := self.session.refitter).wake()
+        wait_until(lambda: refitter.failure or not refitter.busy)
+        assert not refitter.failure
 
     def stop(self):
         self._running.close()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.helpers import wait_until
 from tests.reports.test_outputs import MARKUP
-from tests.reports.town import ASHES, GRASS, ROOF, houses, middle, point_of, shows, write_town
+from tests.reports.town import ASHES, GRASS, ROOF, houses, point_of, shows, write_town
 
 TOWN = list(houses(5, 4))
 PLOT_METRES = 31.5
@@ -24,12 +24,11 @@ def check_map(page):
     burnt, intact = (point_of(page, *house[:2]) for house in TOWN[6:8])
     assert (intact - burnt)[0] * metres_a_pixel(page) == pytest.approx(PLOT_METRES, rel=0.1)
     page.get_by_role("button", name="Hide marks").click()
-    wait_until(lambda: shows(page, burnt, ASHES) and shows(page, intact, ROOF))
-    assert shows(page, (burnt + intact) / 2, GRASS)
+    wait_until(lambda: shows(page, (burnt, ASHES), (intact, ROOF), ((burnt + intact) / 2, GRASS)))
     page.get_by_role("button", name="Before", exact=True).click()
-    wait_until(lambda: shows(page, burnt, ROOF))
+    wait_until(lambda: shows(page, (burnt, ROOF)))
     page.get_by_role("button", name="Hide marks").click()
-    assert not shows(page, burnt, ROOF)
+    assert not shows(page, (burnt, ROOF))
     wide = metres_a_pixel(page)
     page.get_by_role("button", name="Zoom in").click()
     wait_until(lambda: metres_a_pixel(page) < 0.6 * wide)
@@ -41,12 +40,15 @@ def check_map(page):
 def check_burnt_house(page, frame):
     """Each outline lies on its house, which stands before and has burnt after."""
     expect(frame.locator(".when")).to_have_text(["Before", "After"])
-    for pane, colour in zip(frame.locator(".pane").all(), (ROOF, ASHES), strict=True):
-        wait_until(lambda pane=pane, colour=colour: shows(page, middle(pane), colour))
-        box = pane.locator("path").bounding_box()
-        for share, expected in ((-0.12, GRASS), (0.12, colour), (0.88, colour), (1.12, GRASS)):
-            point = box["x"] + share * box["width"], box["y"] + share * box["height"]
-            assert shows(page, point, expected)
+
+    def expected():
+        for path, colour in zip(frame.locator("path").all(), (ROOF, ASHES), strict=True):
+            x, y, width, height = map(path.bounding_box().get, ("x", "y", "width", "height"))
+            for share, seen in ((-0.12, GRASS), (0.12, colour), (0.88, colour), (1.12, GRASS)):
+                yield (x + share * width, y + share * height), seen
+
+    expect(frame.locator("path[transform]")).to_have_count(2)
+    wait_until(lambda: shows(page, *expected()))
 
 
 def test_a_building_is_opened_from_either_map_with_its_outline_and_before(review, tmp_path):
@@ -77,7 +79,7 @@ def test_a_building_is_opened_from_either_map_with_its_outline_and_before(review
     page.goto((review.folder / "predictions.html").as_uri())
     expect(page.locator("#counts .count")).to_have_text(["intact13", "burnt7"])
     expect(page.locator("#basis")).to_contain_text("7 labels (3 burnt, 4 intact)")
-    expect(page.locator("#basis")).to_contain_text("Not counted, 1")
+    expect(page.locator("#basis")).to_contain_text("Not counted: ")
     check_map(page)
     expect(page.locator("#verdict")).to_have_text("burnt · labelled by a person")
     expect(page.locator("#details")).to_contain_text(f"owner: {MARKUP} 12")

@@ -57,12 +57,28 @@ def test_a_starting_models_class_stays_gone(model, labelled, tmp_path, into, cou
     assert resumed.classifier().examples.counts() == counts | {"flood": 5}
 
 
+def test_checks_outlast_a_merged_and_a_removed_class(survey_photos, labelled):
+    survey = Survey(survey_photos, labelled)
+    for photo in survey.audit(20, seed=0):
+        survey.label(photo, photo.parent.name)
+    survey.engine.change(lambda record: record.without_class("oil_spill", "flood"))
+    counts = survey.estimate().set_index("label")
+    assert (list(counts.index), list(counts.checks)) == (["fire", "flood"], [20, 20])
+    assert counts.low["flood"] <= 40 <= counts.high["flood"]
+    survey.engine.change(lambda record: record.without_class("flood"))
+    assert list(survey.estimate().label) == ["fire"]
+
+
 def test_a_label_is_removed_for_good(review, labelled):
     page = review.open(labelled, labelled)
+    review.survey.label(labelled / "flood/3.jpg", "fire")
     page.click("#to-gallery")
+    page.click("#own")
+    expect(page.locator("#about")).to_contain_text("6 photos, latest first")
     page.locator("#tiles button").first.click()
-    photo = review.on_show()
+    assert (photo := review.on_show()) == review.survey.find(labelled / "flood/3.jpg").id
     page.click("#clear")
+    expect(page.locator("#tiles button").first).to_have_text("no label")
     expect(page.locator("#progress")).to_contain_text(" 14 labelled")
     review.press("u")
     assert review.labels()[photo] == "fire"

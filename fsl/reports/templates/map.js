@@ -10,7 +10,9 @@ class SurveyMap {
   #marks = [];
   #current = null;
   #lon = 0;
+  #usualReach = 0;
   #canvas = make("canvas", {});
+  #pen = this.#canvas.getContext("2d");
   #buttons = make("div", { className: "map-buttons" });
   #readout = make("div", { className: "readout" });
   #hideMarks = false;
@@ -50,6 +52,8 @@ class SurveyMap {
   setPlaces(places) {
     this.#lon = places.find(Boolean)?.[1] ?? 0;
     this.#places = places.map((place) => place && project(place, this.#lon));
+    const reaches = Float64Array.from(this.#places.filter((place) => place?.reach), ({ reach }) => reach).sort();
+    this.#usualReach = reaches[reaches.length >> 1] ?? 0;
   }
 
   // `after` and `before` are each either `{ tiles, zoom }` or `{ overlays }`.
@@ -134,10 +138,9 @@ class SurveyMap {
   }
 
   #markAt({ x, y }) {
-    const pen = this.#canvas.getContext("2d");
     const away = (mark) => Math.hypot(mark.x - x, mark.y - y);
     const isHit = (mark) => (mark.path
-      ? away(mark) < FINGER || (away(mark) < 2 * mark.reach && pen.isPointInPath(mark.path, x * this.#density, y * this.#density, "evenodd"))
+      ? away(mark) < FINGER || (away(mark) < 2 * mark.reach && this.#pen.isPointInPath(mark.path, x * this.#density, y * this.#density, "evenodd"))
       : away(mark) < mark.reach + FINGER);
     return this.#marks.filter(isHit).sort((a, b) => away(a) - away(b))[0];
   }
@@ -155,9 +158,9 @@ class SurveyMap {
     Object.assign(this.#canvas, { width: width * this.#density, height: height * this.#density });
     Object.assign(this.#canvas.style, { width: `${width}px`, height: `${height}px` });
     L.DomUtil.setPosition(this.#canvas, leaflet.containerPointToLayerPoint([0, 0]));
-    const pen = this.#canvas.getContext("2d");
+    const pen = this.#pen;
     pen.scale(this.#density, this.#density);
-    const { outlines, groups } = layOut(this.#hideMarks ? [] : this.#places, this.#colours, view);
+    const { outlines, groups } = layOut(this.#hideMarks ? [] : this.#places, this.#colours, view, this.#usualReach);
     for (const outline of outlines) drawOutline(pen, outline, this.#colours[outline.rows[0]]);
     drawGrid(pen, leaflet.getBounds(), view);
     for (const group of groups) drawGroup(pen, group, this.#colours);

@@ -3,7 +3,10 @@
 
 const MICRODEGREES = 1e6;
 // These sizes, in pixels, were chosen by eye on real flights and on xBD's buildings.
-const [SMALLEST_OUTLINE, DOT_RADIUS, LARGEST_RADIUS, GRID_SPACING] = [4, 6, 14, 130];
+const [SMALLEST_OUTLINE, DOT_RADIUS, RING_RADIUS, LARGEST_RADIUS, GRID_SPACING] = [3, 6, 9, 14, 130];
+const FEW_PLACES = 300; // So few are gathered only where they touch, which lets flight lines show.
+const FEW_GROUPS = 100; // More are drawn small and without numbers, or they would hide the ground.
+const LABEL_ROOM = 90; // Nearer to a corner, a label would be cut off or lie under a control.
 
 // Web Mercator, with the world as the unit square.
 const worldX = (lon) => lon / 360 + 0.5;
@@ -35,18 +38,19 @@ function outlinePath({ rings }, { scale, left, top }) {
   return rings.map((ring) => `M${ring.map((value, at) => (value * scale - (at % 2 ? top : left)).toFixed(3)).join(" ")}Z`).join("");
 }
 
-// Outlines that are large enough to see are drawn as they are. The rest are gathered into groups,
-// since dots that covered each other would show whichever class came last.
-function layOut(places, colours, view) {
+// Outlines are drawn as they are once one of the usual size can be seen. The rest are gathered into
+// groups, since dots that covered each other would show whichever class came last.
+function layOut(places, colours, view, usualReach) {
+  const smallest = 2 * usualReach * view.scale >= SMALLEST_OUTLINE ? 0 : LARGEST_RADIUS;
   const [outlines, groups, cells] = [[], [], new Map()];
-  const cell = 2 * LARGEST_RADIUS;
+  const cell = LARGEST_RADIUS * (places.length > FEW_PLACES ? 2 : 1);
   const cellKey = (x, y) => Math.floor(x / cell) * 4096 + Math.floor(y / cell);
   places.forEach((place, row) => {
     if (!place || !colours[row]) return;
     const [x, y, reach] = [place.x * view.scale - view.left, place.y * view.scale - view.top, place.reach * view.scale];
     const margin = reach + cell;
     if (x < -margin || y < -margin || x > view.width + margin || y > view.height + margin) return;
-    if (2 * reach >= SMALLEST_OUTLINE) {
+    if (reach > smallest) {
       outlines.push({ x, y, reach, rows: [row], path: new Path2D(outlinePath(place, view)) });
       return;
     }
@@ -62,22 +66,36 @@ function layOut(places, colours, view) {
       cells.set(cellKey(x, y), [...cells.get(cellKey(x, y)) ?? [], group]);
     }
     group.rows.push(row);
-    group.reach = group.rows.length === 1 ? DOT_RADIUS : Math.min(LARGEST_RADIUS, 9 + Math.log2(group.rows.length) / 2);
   });
+  const largest = Math.max(...groups.map(({ rows }) => rows.length));
+  const isCrowded = groups.length > FEW_GROUPS && places.length > FEW_PLACES;
+  const radius = (size) => {
+    if (isCrowded) return DOT_RADIUS * Math.max(0.6, 1.4 * Math.sqrt(size / largest));
+    return size === 1 ? DOT_RADIUS : Math.min(LARGEST_RADIUS, RING_RADIUS + Math.log2(size) / 2);
+  };
+  for (const group of groups) {
+    const mean = (axis) => (sum(group.rows.map((row) => places[row][axis])) / group.rows.length) * view.scale;
+    const isRing = !isCrowded && group.rows.length > 1;
+    Object.assign(group, { x: mean("x") - view.left, y: mean("y") - view.top, reach: radius(group.rows.length), isRing });
+  }
   return { outlines, groups };
 }
 
 function drawOutline(pen, { path, reach }, colour) {
   // A small outline is all colour, and a large one lets the ground show through.
-  const opacity = Math.max(0.12, Math.min(0.9, 4 / reach));
-  Object.assign(pen, { fillStyle: colour, strokeStyle: colour, lineWidth: reach < 8 ? 1 : 2, globalAlpha: opacity });
+  const isLarge = reach > LARGEST_RADIUS;
+  const opacity = Math.max(0.22, Math.min(0.9, 4 / reach));
+  Object.assign(pen, { fillStyle: colour, strokeStyle: colour, lineWidth: isLarge ? 4 : 1, globalAlpha: opacity });
   pen.fill(path, "evenodd");
   pen.globalAlpha = 1;
+  pen.save();
+  if (isLarge) pen.clip(path, "evenodd"); // Tiles share their edges, so each keeps to its own side.
   pen.stroke(path);
+  pen.restore();
 }
 
-// One sample is a dot. Several are a ring of their classes' shares, around their number.
-function drawGroup(pen, { x, y, reach, rows }, colours) {
+// One sample is a dot. Several are a pie of their classes' shares, or a ring around their number.
+function drawGroup(pen, { x, y, reach, rows, isRing }, colours) {
   const sector = (radius, colour, from = 0, to = 1) => {
     pen.fillStyle = colour;
     pen.beginPath();
@@ -90,7 +108,7 @@ function drawGroup(pen, { x, y, reach, rows }, colours) {
   sector(reach + 1, "white");
   let done = 0;
   for (const [colour, size] of [...sizes].sort()) sector(reach, colour, done / rows.length, (done += size) / rows.length);
-  if (rows.length === 1) return;
+  if (!isRing) return;
   sector(0.58 * reach, "white");
   Object.assign(pen, { fillStyle: "#1c2430", font: "9px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
   pen.fillText(rows.length < 1000 ? rows.length : `${Math.round(rows.length / 1000)}k`, x, y + 0.5, 1.1 * reach);
@@ -116,12 +134,12 @@ function drawGrid(pen, bounds, view) {
     const x = worldX(lon) * view.scale - view.left;
     pen.fillStyle = "#7d889655";
     pen.fillRect(x, 0, 1, view.height);
-    label(longitude(lon, digits), x + 3, view.height - 3);
+    if (x < view.width - LABEL_ROOM) label(longitude(lon, digits), x + 3, view.height - 3);
   }
   for (const [lat, digits] of lines(bounds.getSouth(), bounds.getNorth(), view.height)) {
     const y = worldY(lat) * view.scale - view.top;
     pen.fillStyle = "#7d889655";
     pen.fillRect(0, y, view.width, 1);
-    label(latitude(lat, digits), 3, y - 1);
+    if (y > LABEL_ROOM && y < view.height - LABEL_ROOM / 2) label(latitude(lat, digits), 3, y - 1);
   }
 }

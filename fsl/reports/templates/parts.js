@@ -15,11 +15,13 @@ function make(tag, properties, ...children) {
 // Okabe and Ito's colours, which colour-blind readers can tell apart, with the warm ones first.
 const PALETTE = ["#d55e00", "#e69f00", "#f0e442", "#cc79a7", "#009e73", "#56b4e9"];
 const [CALM, NO_CLASS] = ["#0072b2", "#9aa3ad"];
-const UNHARMED = /^((no|non|not)[-_ ]|(undamaged|unaffected|intact|normal|none|ok|fine|dry)$)/i;
+const UNHARMED = /^((no|non|not)[-_ ]|(undamaged|unaffected|intact|normal|none|ok|fine|good|safe|clear|dry)$)/i;
+const HARMED = /damag|destr|collaps|flood|fire|burn|block/i;
 
-// Colours go by the names' order, so both pages agree. A class that means "no damage" is blue.
+// Colours go by the names alone, so both pages agree. A reader takes red for damage and blue for
+// none, so names that plainly mean either come first for those.
 function classColours(classes) {
-  const names = [...classes].sort();
+  const names = [...classes].sort().sort((a, b) => HARMED.test(b) - HARMED.test(a));
   const calm = names.find((name) => UNHARMED.test(name));
   const others = names.filter((name) => name !== calm);
   const palette = calm ? PALETTE : [PALETTE[0], CALM, ...PALETTE.slice(1)];
@@ -34,8 +36,10 @@ function swatch(colour = NO_CLASS) {
   return dot;
 }
 
+// What stands between backticks is a command.
 function cautionBoxes(cautions) {
-  return cautions.map((text) => make("p", { className: "caution" }, text));
+  const pieces = (text) => text.split("`").map((piece, at) => (at % 2 ? make("code", {}, piece) : piece));
+  return cautions.map((text) => make("p", { className: "caution" }, ...pieces(text)));
 }
 
 // Each class's count as a bar on the scale of the whole survey, with its interval if it has one.
@@ -57,7 +61,7 @@ function countRows(counts, colours) {
       "div", { className: "count" },
       make("span", {}, swatch(colours.get(row.label)), row.label),
       make("span", {}, make("b", {}, number(row.count)), checked ? ` (${number(row.low)} to ${number(row.high)})` : ""),
-      make("div", { className: "interval" }, bar, checked ? span("u", row.low, row.high) : ""),
+      make("div", { className: "interval" }, row.count ? bar : "", checked ? span("u", row.low, row.high) : ""),
       make("small", { className: "soft" }, [share(row, "recall"), share(row, "precision")].filter(Boolean).join(", ")),
     );
   });
@@ -83,5 +87,5 @@ function panes({ after, before, outline }, alt) {
     make("div", { className: "window" }, overlaid(src, outline, before ? `${alt}, ${when.toLowerCase()}` : alt)),
     before ? make("span", { className: "when" }, when) : "",
   );
-  return make("div", { className: before ? "panes pair" : "panes" }, before ? pane(before, "Before") : "", pane(after, "After"));
+  return make("div", { className: "panes" }, before ? pane(before, "Before") : "", pane(after, "After"));
 }

@@ -6,6 +6,7 @@ import { goTo, openDetour } from "./line.js";
 
 const tiles = new Map(); // By id, each with its `photo` and its `button`.
 let name = null;
+let own = false; // Only the person's labels are shown.
 let revision = null;
 let scrolled = 0; // A browser may forget this while the gallery is hidden.
 let wasOpen = false;
@@ -14,28 +15,29 @@ export const galleryClass = () => name;
 
 function addTile({ id, outline, name: title }) {
   const onclick = () => act(() => openDetour(tiles.get(id).photo, "gallery"));
-  const button = make("button", { className: "opens", title, onclick }, overlaid(pictureOf({ id }, "small"), outline, title), make("span", {}));
+  const button = make("button", { className: "tile opens", title, onclick }, overlaid(pictureOf({ id }, "small"), outline, title), make("span", {}));
   button.dataset.id = id;
   byId("tiles").append(button);
   return tiles.set(id, { button }).get(id);
 }
 
 function caption({ label, guess, confidence }) {
-  if ((label ?? guess) === name) return label ? "your label" : percent(confidence);
-  return label ? `now ${label}` : guess ? `now guessed ${guess}` : "no label";
+  if (label) return label === name ? "your label" : `now ${label}`;
+  if (own || !guess) return "no label";
+  return guess === name ? percent(confidence) : `now guessed ${guess}`;
 }
 
 async function load(more) {
   const asked = app.survey.revision;
-  const { total, left, photos } = await api("gallery", { name, shown: [...tiles.keys()], more });
+  const { total, left, photos } = await api("gallery", { name, shown: [...tiles.keys()], more, own });
   revision = asked;
   for (const photo of photos) {
     const { button } = Object.assign(tiles.get(photo.id) ?? addTile(photo), { photo });
-    button.classList.toggle("moved", (photo.label ?? photo.guess) !== name);
+    button.classList.toggle("moved", (own ? photo.label : photo.label ?? photo.guess) !== name);
     button.lastChild.textContent = caption(photo);
   }
   Object.assign(byId("more"), { hidden: !left, textContent: `Show more (${number(left)} left)` });
-  byId("about").textContent = `${name}: ${counted(total, app.survey.unit)}, least sure first. Choose one to correct it.`;
+  byId("about").textContent = `${name}: ${counted(total, app.survey.unit)}, ${own ? "latest" : "least sure"} first. Choose one to correct it.`;
 }
 
 export function openGallery(chosen) {
@@ -64,3 +66,8 @@ function draw() {
 addPart({ refresh, draw });
 byId("shelf").onscroll = ({ target }) => { if (wasOpen) scrolled = target.scrollTop; };
 onClick("more", () => load(true));
+onClick("own", () => {
+  own = !own;
+  byId("own").ariaPressed = String(own);
+  openGallery(name);
+});

@@ -5,10 +5,15 @@ import { act, addPart, app, redraw } from "./app.js";
 import { take } from "./line.js";
 
 const BEHIND = {
-  unsaved: ["Unsaved results", "Your labels are safe, but these results lack the latest. Save again."],
-  earlier: ["Earlier results", "These are from an earlier run, and may lack your latest labels. Save again."],
+  unsaved: ["Unsaved results", "Your labels are safe, but the saved results lack the latest. Save again."],
+  earlier: ["Earlier results", "The saved results are from an earlier run, and may lack your latest labels. Save again."],
 };
+const USES = { html: "the report", geojson: "for web maps", gpkg: "for QGIS", kmz: "for Google Earth", gpx: "for a GPS" };
 let saving = false;
+
+const link = (name) => make(
+  "li", {}, make("a", { href: `api/results/${name}` }, name), make("small", { className: "soft" }, USES[name.split(".").pop()] ?? ""),
+);
 
 // Saving can take minutes, so labelling goes on meanwhile.
 async function save() {
@@ -30,9 +35,7 @@ function draw() {
   Object.assign(byId("export"), { disabled: status === "saving", className: advice ? "urged" : "" });
   redraw(byId("results"), [status, files, folder], () => (status === "saving" ? ["Saving…"] : [
     make("h2", {}, title),
-    advice ? make("p", {}, advice) : "",
-    ...files.map((name) => make("a", { href: `api/results/${name}` }, name)),
-    `These and the model are in ${folder}`,
+    ...advice ? [make("p", {}, advice)] : [make("ul", {}, ...files.map(link)), `These and the model are in ${folder}`],
   ]));
 }
 

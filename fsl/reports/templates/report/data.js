@@ -42,14 +42,12 @@ async function cutFrom(raster, { x, y }, half) {
 // The best picture of at most that `size`. A tile or a building for whose own there was no room is
 // cut from the map.
 async function pictureOf(row, size) {
-  for (const kept of new Set([size, "small"])) {
-    const picture = block(`${kept}-${row.at}`);
-    if (picture) return { ...picture, kept };
-  }
+  const kept = block(`${size}-${row.at}`) ?? block(`small-${row.at}`);
+  if (kept) return kept;
   if (!row.label || !(row.place?.length > 2)) return null;
   const place = project(row.place);
   const half = 2 * place.reach;
   const [after, before] = await Promise.all([ground.after, ground.before].map((raster) => cutFrom(raster, place, half)));
   const scale = 1 / (2 * half);
-  return after && { after, before, kept: "map", outline: outlinePath(place, { scale, left: place.x * scale - 0.5, top: place.y * scale - 0.5 }) };
+  return after && { after, before, size: "map", outline: outlinePath(place, { scale, left: place.x * scale - 0.5, top: place.y * scale - 0.5 }) };
 }

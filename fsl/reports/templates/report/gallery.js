@@ -41,9 +41,9 @@ function drawMap(visible) {
   byId("extent").replaceChildren(
     only.length ? make("b", {}, `Only ${only.join(", ")}. `) : "",
     `${counted(visible.filter((row) => row.place).length, "position")}, in WGS 84. North is up. `,
-    `A ring sums up the ${unit}s near it. `,
     everyGroup.includes(UNLABELLED) ? "Grey has no label. " : "",
-    make("span", { className: "on-screen" }, `Click a ring to zoom in, or a ${unit} to open it.`),
+    `A ring or a pie sums up the ${unit}s near it. `,
+    make("span", { className: "on-screen" }, `Click it to zoom in, or a ${unit} to open it.`),
   );
 }
 

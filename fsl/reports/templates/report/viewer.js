@@ -6,6 +6,9 @@ const SHORTFALLS = {
 };
 let viewed = null;
 
+// A frame's or a tile's name says where in its file it is. A building's would repeat its coordinates.
+const whereabouts = ({ path, name }) => (unit === "building" ? path : path.replace(/[^/\\]*$/, "") + name);
+
 // The arrows step through `members`.
 async function view(members, at) {
   const row = members[at];
@@ -20,9 +23,9 @@ async function view(members, at) {
   if (viewed.members[viewed.at] !== row) return;
   const lines = [
     row.status !== "ok" && `${row.status}: ${row.note}`,
-    [row.path.replace(/[^/\\]*$/, "") + row.name, row.place && coordinates(...row.place), row.id].filter(Boolean).join(" · "),
+    [whereabouts(row), row.place && coordinates(...row.place), row.id].filter(Boolean).join(" · "),
     row.attributes.join(" · "),
-    picture ? SHORTFALLS[picture.kept] : row.label && "This page had no room for its picture. The file has it.",
+    picture ? SHORTFALLS[picture.size] : row.label && "This page had no room for its picture. The file has it.",
   ];
   byId("large").replaceChildren(picture ? panes(picture, row.name) : "");
   byId("details").replaceChildren(...lines.filter(Boolean).map((line) => make("div", {}, line)));
@@ -38,7 +41,7 @@ function figure(members, at, size, ...captions) {
   };
   pictureOf(row, size).then((picture) => picture && frame.append(panes(picture, row.name)));
   return make(
-    "figure", { className: row.status, title: row.path, tabIndex: 0, role: "button", onclick, onkeydown },
+    "figure", { className: `tile ${row.status}`, title: row.path, tabIndex: 0, role: "button", onclick, onkeydown },
     frame, make("figcaption", {}, make("div", {}, ...captions.slice(0, -1)), make("div", { className: "soft" }, captions.at(-1))),
   );
 }
