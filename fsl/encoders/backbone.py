@@ -74,7 +74,7 @@ class Backbone(nn.Module, ABC):
         return as_planes((pixels.float() - self.mean) / self.std)
 
     def depths(self, inputs: Tensor) -> list[Tensor]:
-        """The cells, [N, h * h, C], of the layers that show damage to a building. The last is last."""
+        """The cells, [N, h * h, C], of the layers that show damage, ending with the last one."""
         features = self.extract(inputs)
         return [cells for cells in (features.middle, features.cells) if cells is not None]
 
@@ -107,10 +107,6 @@ class BothOutputs(nn.Module):
 
 def resample(cells: Tensor, grid: int) -> Tensor:
     """Average a square map's cells, [N, h * h, C], into a grid by area, which keeps their mean."""
-    overlap = overlaps(math.isqrt(int(cells.shape[1])), grid)
+    side = math.isqrt(int(cells.shape[1]))
+    overlap = np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side
     return torch.from_numpy(np.kron(overlap, overlap)).float().to(cells) @ cells
-
-
-def overlaps(side: int, grid: int) -> np.ndarray:
-    """The share of each of a line's `grid` parts that each of its `side` cells fills."""
-    return np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side

@@ -17,6 +17,7 @@ class Features:
     vectors: np.ndarray  # float32 [N, D]
     blocks: Blocks
     tokens: np.ndarray | None = None  # float16 [N, T, C]
+    positions: np.ndarray | None = None  # [N, 2]: latitude and longitude, or NaN where unknown
 
     @classmethod
     def plain(cls, vectors: np.ndarray) -> Self:
@@ -33,9 +34,9 @@ class Features:
     @classmethod
     def stack(cls, records: Iterable[Mapping[str, np.ndarray]], blocks: Blocks) -> Self:
         """From records of the `Encode` job."""
-        pairs = [(record["vector"], record["tokens"]) for record in records]
-        vectors, tokens = map(np.stack, zip(*pairs, strict=True))
-        return cls(vectors, blocks, tokens)
+        rows = [(record["vector"], record["tokens"], position_of(record)) for record in records]
+        vectors, tokens, positions = map(np.stack, zip(*rows, strict=True))
+        return cls(vectors, blocks, tokens, positions)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Features"]) -> Self:
@@ -43,9 +44,13 @@ class Features:
         parts = [part for part in parts if len(part)] or parts[:1]
         tokens = [part.tokens for part in parts if part.tokens is not None]
         vectors = np.vstack([part.vectors for part in parts])
-        return cls(
-            vectors, parts[0].blocks, np.vstack(tokens) if len(tokens) == len(parts) else None
-        )
+        kept = np.vstack(tokens) if len(tokens) == len(parts) else None
+        return cls(vectors, parts[0].blocks, kept, np.vstack([part.places for part in parts]))
+
+    @property
+    def places(self) -> np.ndarray:
+        """Its positions, which are all unknown where it has none."""
+        return np.full((len(self), 2), np.nan) if self.positions is None else self.positions
 
     @property
     def main(self) -> "Features":
@@ -68,5 +73,12 @@ class Features:
         return len(self.vectors)
 
     def __getitem__(self, rows: np.ndarray | slice | list[int]) -> Self:
-        tokens = None if self.tokens is None else self.tokens[rows]
-        return type(self)(self.vectors[rows], self.blocks, tokens)
+        tokens, positions = (
+            None if one is None else one[rows] for one in (self.tokens, self.positions)
+        )
+        return type(self)(self.vectors[rows], self.blocks, tokens, positions)
+
+
+def position_of(record: Mapping[str, np.ndarray]) -> np.ndarray:
+    position = record.get("position", np.empty(0))
+    return position if len(position) else np.full(2, np.nan)

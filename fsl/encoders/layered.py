@@ -8,17 +8,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from fsl.encoders import build_backbone
-from fsl.encoders.backbone import Backbone, FeatureMap, overlaps
+from fsl.encoders.backbone import Backbone, FeatureMap
 from fsl.encoders.blocks import Block
 from fsl.settings import EncoderSettings
+
+# Both were chosen on development scenes of xBD. Weights of 0.3 and 0.5 were alike, and better than
+# keeping both pictures' features. Cubing the cells' shares, which favours the roof over its edge,
+# gained a little over the plain shares.
+BEFORE_WEIGHT, SHARE_POWER = 0.4, 3
 
 
 class Layered(Backbone):
     """Runs another backbone on pixels that hold several layers.
 
     Their channels are the picture's three, then the mask's one and the three from before the event,
-    where the settings name those. A vector holds the mean of the cells under the mask at several
-    depths, and beside that how it has changed since before.
+    where the settings name those. Under a mask, a vector holds the cells' mean at several depths.
+    The ground before is taken off it, and a last block holds the size of the change.
     """
 
     def build(self, pretrained: bool) -> tuple[Sequence[float], Sequence[float]]:
@@ -26,34 +31,49 @@ class Layered(Backbone):
         self.network = inner = build_backbone(plain, pretrained=pretrained)
         self.channels, self.patch_size = inner.channels, inner.patch_size
         self.float_layers = inner.float_layers  # type: ignore[misc]
-        with torch.no_grad():
-            example = torch.zeros(1, plain.side, plain.side, self.settings.channels)
-            self.width = self.eval().outputs(example)[1].shape[1]
+        self._blocks = inner.blocks
+        if "mask" in self.settings.layers:
+            with torch.no_grad():
+                layers = inner.eval().depths(torch.zeros(1, 3, plain.side, plain.side))
+            self._blocks = [Block(int(cells.shape[2])) for cells in layers[::-1]]
         return (0,), (1 / 255,)  # The inner one standardises the pixels.
 
     @property
     def blocks(self) -> list[Block]:
-        return [Block(self.width)]
+        return self._blocks + [Block(self._blocks[0].width)] * ("before" in self.settings.layers)
 
     def extract(self, inputs: Tensor) -> FeatureMap:
         return self.network.feature_map(inputs[:, :3].permute(0, 2, 3, 1))
 
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        layers = self.settings.layers
-        mask = pixels[..., 3] if "mask" in layers else torch.ones_like(pixels[..., 0])
-        after = self.network.depths(self.network.standardised(pixels[..., :3]))
-        means = [_under(mask, cells) for cells in after]
-        parts = [functional.normalize(mean) for mean in means]
-        if "before" in layers:
-            before = self.network.depths(self.network.standardised(pixels[..., -3:]))
-            earlier = (functional.normalize(_under(mask, cells)) for cells in before)
-            parts += [now - then for now, then in zip(parts, earlier, strict=True)]
-        return self.tokens(FeatureMap(means[-1][:, None], after[-1])), torch.cat(parts, 1)
+        mask = pixels[..., 3] if "mask" in self.settings.layers else None
+        tokens, after = self._look(pixels[..., :3], mask)
+        # On development scenes, a mirrored view gained half a point, but none from before did.
+        if mask is not None:
+            mirrored = self._look(pixels[..., :3].transpose(1, 2), mask.transpose(1, 2))[1]
+            after = (after + mirrored) / 2
+        if "before" not in self.settings.layers:
+            return tokens, after
+        before = self._look(pixels[..., -3:], mask)[1]
+        changes = (after - before).abs().split([block.width for block in self._blocks], 1)
+        alike = [change for change in changes if change.shape == changes[0].shape]
+        return tokens, torch.cat([after - BEFORE_WEIGHT * before, torch.stack(alike).mean(0)], 1)
+
+    def _look(self, pixels: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The tokens and vectors of one picture."""
+        if mask is None:
+            return self.network.outputs(pixels)
+        layers = self.network.depths(self.network.standardised(pixels))[::-1]
+        means = [_under(mask, cells) for cells in layers]
+        vectors = torch.cat([functional.normalize(mean) for mean in means], 1)
+        return self.tokens(FeatureMap(means[0][:, None], layers[0])), vectors
 
 
 def _under(mask: Tensor, cells: Tensor) -> Tensor:
     """The mean of [N, h * h, C], with each cell weighted by how much of it is under [N, H, W]."""
     side = math.isqrt(int(cells.shape[1]))
-    rows = torch.from_numpy(overlaps(int(mask.shape[1]), side)).float().to(cells.device)
-    weights = (rows @ mask.float() @ rows.T).flatten(1) + 1e-3
-    return (weights[..., None] * cells.float()).sum(1) / weights.sum(1, keepdim=True)
+    # A matrix product would be rounded to int8, so the mask is enlarged to whole cells and pooled.
+    cell = -(-int(mask.shape[1]) // side)
+    enlarged = functional.interpolate(mask[:, None].float() / 255, cell * side)
+    weights = (functional.avg_pool2d(enlarged, cell).flatten(1) + 1e-3) ** SHARE_POWER
+    return ((weights / weights.sum(1, keepdim=True))[..., None] * cells.float()).sum(1)

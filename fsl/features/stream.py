@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import islice
 
+import numpy as np
+
 from fsl.core.errors import UnreadableError
 from fsl.core.progress import track
 from fsl.features.cache import Cache, Record
@@ -113,4 +115,5 @@ def _result(sample: Sample, record: Record, *, computed: bool) -> Result:
         found = complete(sample, record["digest"].tobytes().hex(), position)
     except UnreadableError as error:
         return Result(sample, error=str(error))
-    return Result(found, record, computed=computed)
+    # The cache holds only the position that is in the picture's own file.
+    return Result(found, record | {"position": np.array(found.position or ())}, computed=computed)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from fsl.core.catalogue import Catalogue
 from fsl.methods import INDUCTIVE
+from fsl.settings import EncoderSettings
 
 if TYPE_CHECKING:
     from fsl.heads.head import Head
@@ -14,3 +15,8 @@ HEADS: "Catalogue[type[Head]]" = Catalogue("fsl.heads.kinds")
 
 def head_names() -> list[str]:
     return [*HEADS, *INDUCTIVE]
+
+
+def default_head(encoder: EncoderSettings) -> str:
+    """Buildings that look alike often differ in damage, which misleads the linear head."""
+    return "gaussian_process" if "mask" in encoder.layers else DEFAULT_HEAD

@@ -18,6 +18,8 @@ class Head(ABC):
 
     title: str
     needs_tokens: ClassVar[bool] = False  # It scores a sample's tokens, and not its vector.
+    needs_positions: ClassVar[bool] = False  # A model must keep those of its labelled samples.
+    learns_from_survey: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

@@ -1,6 +1,7 @@
 """An encoder, a head and labelled examples: fit, predict, save, load."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -18,7 +19,7 @@ from fsl.features.encode import Encode
 from fsl.features.graph import SurveyGraph, big_enough
 from fsl.features.perceptual import is_copy
 from fsl.features.stream import Result, process
-from fsl.heads import DEFAULT_HEAD
+from fsl.heads import DEFAULT_HEAD, default_head
 from fsl.heads.checks import Moments, is_shifted
 from fsl.heads.choice import head_class
 from fsl.heads.head import Head
@@ -55,7 +56,7 @@ class Classifier(Contents):
         start: "Classifier | StrPath | None" = None,
         replace: bool = False,
         encoder: EncoderSettings | str | None = None,
-        head: str = DEFAULT_HEAD,
+        head: str | None = None,
         every: float = 1.0,
         tile: str | None = None,
         footprints: StrPath | None = None,
@@ -71,7 +72,7 @@ class Classifier(Contents):
         """
         given = without_test_part(read_labelled(labelled))
         paths = [] if unlabelled is None else list_files(unlabelled)
-        head_class(head)  # A wrong name should fail before any photo is encoded.
+        head_class(head or DEFAULT_HEAD)  # A wrong name should fail before any photo is encoded.
         sampling = sampling_of(
             paths, every=every, tile=tile, footprints=footprints, before=before, positions=positions
         )
@@ -89,7 +90,9 @@ class Classifier(Contents):
         graph, classes = None, len(examples.numbered()[0])
         if survey is not None and big_enough(len(survey), classes):
             graph = SurveyGraph.of(survey, classes)
-        model = cls.from_examples(ready, examples, graph, head, base)
+        model = cls.from_examples(
+            ready, examples, graph, head or default_head(ready.settings), base
+        )
         for message in [*_use_of_survey(survey, graph, model.head), *model.cautions()]:
             say(message)
         return model
@@ -167,7 +170,8 @@ class Classifier(Contents):
     def check_takes_photos(self, action: str) -> None:
         if self.encoder.settings.layers:
             raise InputError(
-                f"A model of {self.cut.describe()} needs more than a photo, so it cannot be {action}."
+                f"This model cannot be {action}: it needs more than a photo, "
+                f"since it was made from {self.cut.describe()}."
             )
 
     def stream(
@@ -240,9 +244,7 @@ class Classifier(Contents):
 
 def _exact(features: Features) -> Features:
     """In float64, where the rounding that depends on a batch is too small to show."""
-    return Features(
-        features.vectors.astype(np.float64, copy=False), features.blocks, features.tokens
-    )
+    return replace(features, vectors=features.vectors.astype(np.float64, copy=False))
 
 
 def _use_of_survey(survey: Features | None, graph: SurveyGraph | None, head: Head) -> list[str]:
@@ -252,6 +254,6 @@ def _use_of_survey(survey: Features | None, graph: SurveyGraph | None, head: Hea
         return [f"Used the survey: learned from {len(survey):,} unlabelled photos too."]
     if graph is None:
         return [f"Did not use the survey: {len(survey)} photos are too few to learn from."]
-    if head.needs_tokens:
+    if not head.learns_from_survey:
         return [f"Did not use the survey: {head.title} learns from labels alone."]
     return ["Did not use the survey: held-out labels were predicted better without it."]

@@ -50,6 +50,8 @@ def write_model(model: Contents, folder: Path) -> None:
     }
     if model.head.needs_tokens and (tokens := model.examples.features.tokens) is not None:
         examples["tokens"] = tokens
+    if model.head.needs_positions:
+        examples["positions"] = model.examples.features.places
     arrays = prefixed("head", head_arrays) | prefixed("novelty", model.novelty.pack())
     arrays |= prefixed("examples", examples)
     config = {
@@ -96,7 +98,9 @@ def _assemble(config: dict[str, Any], encoder: Encoder, arrays: Arrays) -> Conte
     if len(config["classes"]) != examples["labels"].max() + 1:
         raise ValueError(f"{CONFIG} lists another number of classes than the head has")
     labels = np.array(config["classes"])[examples["labels"]]
-    features = Features(examples["vectors"], encoder.blocks, examples.get("tokens"))
+    features = Features(
+        examples["vectors"], encoder.blocks, *map(examples.get, ("tokens", "positions"))
+    )
     ids, cut = np.array(_as_words(examples["ids"])), Cut.unpack(config.get("cut"))
     return Contents(
         encoder,

@@ -29,7 +29,7 @@ NUMBERS = {
 class GeoPackage(Writer):
     @classmethod
     def may_replace(cls, file: Path, parts: Sequence[str]) -> bool:
-        """A GIS saves edits, layers and styles into the file itself, and then it is the person's."""
+        """A GIS saves edits, layers and styles into the file, which makes it the person's."""
         if file.with_name(f"{file.name}-wal").exists():  # A GIS has it open.
             return False
         address = f"{file.absolute().as_uri()}?immutable=1"

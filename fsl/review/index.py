@@ -10,7 +10,7 @@ import numpy as np
 
 from fsl.core.progress import track
 from fsl.encoders.encoder import Encoder
-from fsl.encoders.features import Features
+from fsl.encoders.features import Features, position_of
 from fsl.features.encode import Encode
 from fsl.features.stream import Result, process
 from fsl.sources.reading import plan, take
@@ -41,6 +41,7 @@ class SurveyIndex:
         self._sample_steps: list[int] = []  # These two say which step gave each.
         self._unreadable_steps: list[int] = []
         self._vectors, self._hashes = _GrowingArray(self._expected), _GrowingArray(self._expected)
+        self._positions = _GrowingArray(self._expected)
         self._tokens = _GrowingArray(self._expected) if keep_tokens else None
         self._others: dict[Sample, Result] = {}
 
@@ -71,6 +72,7 @@ class SurveyIndex:
                 continue
             self._vectors.append(result.record["vector"])
             self._hashes.append(result.record["hash"])
+            self._positions.append(position_of(result.record))
             if self._tokens:
                 self._tokens.append(result.record["tokens"])
             self.samples.append(result.sample)
@@ -84,7 +86,9 @@ class SurveyIndex:
     def features(self, count: int) -> Features:
         """Of the first `count` samples."""
         tokens = self._tokens.first(count) if self._tokens else None
-        return Features(self._vectors.first(count), self.blocks, tokens)
+        return Features(
+            self._vectors.first(count), self.blocks, tokens, self._positions.first(count)
+        )
 
     def look_up(self, samples: Iterable[Sample]) -> dict[str, Encoded]:
         """By id, those that are in the survey so far, or else still where they were last seen."""

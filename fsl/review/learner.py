@@ -10,8 +10,10 @@ from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph, big_enough
 from fsl.heads import DEFAULT_HEAD
 from fsl.heads.choice import head_class
+from fsl.heads.kinds.gaussian_process import GaussianProcessHead
 from fsl.model.examples import Examples
 from fsl.review.strategy import QueryStrategy
+from fsl.review.variance_reduction import most_informative
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Learner:
     ) -> Update:
         """Refit, and suggest `count` rows that are neither labelled nor skipped."""
         classes, labels = np.unique(examples.labels, return_inverse=True)
-        probabilities, uncertainty = Update().probabilities, None
+        probabilities, uncertainty, head = Update().probabilities, None, None
         if len(classes) > 1:
             head = self.head.fit(examples.features, labels, self.survey(len(classes)))
             batches = (self.features[rows] for rows in chunks(len(self.features), 1024))
@@ -46,5 +48,9 @@ class Learner:
             uncertainty = 1 - (first - second)
         answered = np.vstack([examples.features.vectors, self.features.vectors[list(skipped)]])
         offered = ~np.isin(self.graph.rows, [*labelled, *skipped])
-        chosen = self.strategy.choose(count, self.graph.place(answered), offered, uncertainty)
+        if isinstance(head, GaussianProcessHead):
+            nodes = self.graph.features
+            chosen = most_informative(head, examples.features, nodes, offered, count)
+        else:
+            chosen = self.strategy.choose(count, self.graph.place(answered), offered, uncertainty)
         return Update(self.graph.rows[chosen].tolist(), classes.tolist(), probabilities)

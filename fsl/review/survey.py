@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fsl.core.errors import InputError
 from fsl.core.files import StrPath, real_path
 from fsl.core.progress import say
-from fsl.heads import DEFAULT_HEAD
+from fsl.heads import DEFAULT_HEAD, default_head
 from fsl.heads.choice import head_class
 from fsl.labels.label import LabelledSample, clean_label
 from fsl.labels.labelled import Labelled
@@ -51,7 +51,7 @@ class Survey:
         folder: StrPath | None = None,
         start: Classifier | StrPath | None = None,
         encoder: EncoderSettings | str | None = None,
-        head: str = DEFAULT_HEAD,
+        head: str | None = None,
         every: float = 1.0,
         tile: str | None = None,
         footprints: StrPath | None = None,
@@ -60,7 +60,7 @@ class Survey:
         encode: bool = True,
     ) -> None:
         self.paths = list_files(photos)
-        keep_tokens = head_class(head).needs_tokens
+        keep_tokens = head_class(head or DEFAULT_HEAD).needs_tokens
         sampling = sampling_of(
             self.paths,
             every=every,
@@ -83,7 +83,7 @@ class Survey:
             store.import_labels(labels, sampling)
             sampling = _as_labelled(store.record, sampling)
         self.index = SurveyIndex(self.paths, self.encoder, sampling, keep_tokens=keep_tokens)
-        self.engine = Engine(self.index, store, base, head)
+        self.engine = Engine(self.index, store, base, head or default_head(self.encoder.settings))
         self.columns = part_columns(self.paths, sampling)  # Only some samples have these.
         for key, rival in self.record.disputed.items():
             sample, label, *_ = self.record.labels[key]

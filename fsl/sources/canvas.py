@@ -4,7 +4,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +12,20 @@ from PIL import Image
 from rasterio.enums import ColorInterp, Resampling
 
 from fsl.core.files import per_version
-from fsl.sources.raster import check_unpacked, open_geotiff, read_picture, read_values, readable
+from fsl.sources.raster import (
+    band_meanings,
+    check_unpacked,
+    open_geotiff,
+    read_picture,
+    read_values,
+    readable,
+)
 from fsl.sources.sample import Window
 from fsl.sources.tones import SAMPLED_PIXELS, ToneRange, tone_range
 
 Size = tuple[int, int]  # Width and height.
 BICUBIC_REACH = 2  # A resampled pixel depends on those this far from it.
+BAND_PIXELS = 1 << 20  # A larger picture is read in bands, since reading makes several copies.
 OPEN_FILES = 64  # This is well below any system's limit.
 
 
@@ -32,9 +40,8 @@ class Canvas(ABC):
 
     def warp(self, mesh: np.ndarray, size: Size) -> Image.Image:
         """Draw a picture from the columns and rows, [M, M, 2], under an even grid of its points."""
-        picture = Image.new("RGBA", size)
         if not np.isfinite(mesh).all():
-            return picture
+            return Image.new("RGBA", size)
         cells = len(mesh) - 1
         # How many of its own pixels make one of the picture's, in the finer direction.
         spans = np.linalg.norm([mesh[0, -1] - mesh[0, 0], mesh[-1, 0] - mesh[0, 0]], axis=1)
@@ -43,7 +50,7 @@ class Canvas(ABC):
         start = np.floor(mesh.min((0, 1)) - reach).clip(0, self.size).astype(int)
         stop = np.ceil(mesh.max((0, 1)) + reach).clip(0, self.size).astype(int)
         if (stop <= start).any():
-            return picture
+            return Image.new("RGBA", size)
         width, height = np.ceil((stop - start) / coarseness).astype(int).tolist()
         part = self.read((*start.tolist(), *stop.tolist()), (width, height))
         points = (mesh - start) * part.size / (stop - start)
@@ -79,20 +86,23 @@ class TiffCanvas(Canvas):
         check_unpacked(dataset, dataset.block_shapes[0], "save it as a tiled GeoTIFF")
         self.size = dataset.width, dataset.height
         self.has_overviews = bool(dataset.overviews(1))
-        self._is_paletted = dataset.colorinterp[0] == ColorInterp.palette
+        self._is_paletted = band_meanings(dataset)[0] == ColorInterp.palette
 
     def read(self, window: Window, size: Size) -> Image.Image:
         left, top, right, bottom = window
-        shape = min(size[1], bottom - top), min(size[0], right - left)
-        with self._lock, readable():
-            image = read_picture(
-                self._dataset,
-                self._tones,
-                window=((top, bottom), (left, right)),
-                out_shape=shape,
-                resampling=Resampling.nearest if self._is_paletted else Resampling.average,
-            ).image
-        return image.convert("RGBA").resize(size, Image.Resampling.BICUBIC)
+        image = Image.new("RGBA", (min(size[0], right - left), min(size[1], bottom - top)))
+        scale, step = (bottom - top) / image.height, max(1, BAND_PIXELS // image.width)
+        for start, stop in pairwise([*range(0, image.height, step), image.height]):
+            with self._lock, readable():
+                band = read_picture(
+                    self._dataset,
+                    self._tones,
+                    window=((top + round(start * scale), top + round(stop * scale)), (left, right)),
+                    out_shape=(stop - start, image.width),
+                    resampling=Resampling.nearest if self._is_paletted else Resampling.average,
+                )
+            image.paste(band.image, (0, start))
+        return image if image.size == size else image.resize(size, Image.Resampling.BICUBIC)
 
     @cached_property
     def _tones(self) -> ToneRange | None:

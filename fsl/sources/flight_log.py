@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from fsl.sources.position import Position, fix
 
 MAX_BYTES = 128 << 20  # An hour at 60 entries a second takes half of this.
-# Some drones log once a second, and begin after the first. Further off, a position would be a guess.
+# Some drones log once a second, and begin after the first. Further off, a position is a guess.
 NEAR_SECONDS = 1.5
 
 _CLOCK = r"(\d{1,3}):(\d\d):(\d{1,7})[,.](\d{1,3})"
@@ -61,7 +61,7 @@ class FlightLog:
     @classmethod
     def parse(cls, text: str) -> Self:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        timed = list(_by_timing(text)) or list(_by_date(text))
+        timed = list(_by_timing(text) if "-->" in text else _by_date(text))
         entries = [Entry(start, stop, _position(body)) for start, stop, body in timed]
         fixes = [entry.position for entry in entries if entry.position]
         if not entries:
@@ -108,7 +108,8 @@ def _by_timing(text: str) -> Iterator[tuple[float, float, str]]:
 def _by_date(text: str) -> Iterator[tuple[float, float, str]]:
     """One dialect has no timings, but each of its entries has the time of day."""
     first = None
-    for body in ENTRY_START.split(text):
+    # Without the first entry, there is no telling when the clip began.
+    for body in ENTRY_START.split(text) if text.lstrip().startswith("1\n") else ():
         if date := DATE.search(body):
             with suppress(ValueError):
                 *whole, milliseconds = map(int, date.groups("0"))

@@ -77,9 +77,9 @@ class Footprints:
         swapped = shapely.transform(shapes, lambda xy: xy[:, ::-1])
         if any(mosaic.reaches(self._project(swapped, crs)) for crs in systems):
             raise InputError(
-                f"{self.file} has its axes swapped: its outlines lie on the rasters only if latitude "
-                "and longitude, or x and y, change places. Swap them, as with `ogr2ogr` or QGIS's "
-                "'Swap X and Y coordinates'."
+                f"{self.file} has its axes swapped: its outlines lie on the rasters only if "
+                "latitude and longitude, or x and y, change places. Swap them, as with `ogr2ogr` "
+                "or QGIS's 'Swap X and Y coordinates'."
             )
         projected = self._project(shapes, systems[0])
         if not declared and shapely.is_missing(projected).all() and any(shapes):

@@ -75,7 +75,7 @@ def draw(paths: Iterable[Path], lonlat: np.ndarray, size: Size) -> Image.Image:
 
 
 def shown_share(picture: Image.Image, mask: Image.Image | None = None) -> float:
-    """How much of it, or of what is under the mask, has data. Pure black is an undeclared border."""
+    """How much of it, or of what is under the mask, has data. Pure black counts as a border."""
     pixels = np.asarray(picture)
     shown = (pixels[..., 3] > 127) & (pixels[..., 0] | pixels[..., 1] | pixels[..., 2] > 0)
     return float(shown[np.asarray(mask) > 0].mean() if mask else shown.mean())

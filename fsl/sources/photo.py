@@ -33,6 +33,7 @@ TIFF, BIG_TIFF = (b"II*\0", b"MM\0*"), (b"II+\0", b"MM\0+")
 PNG, PNG_DEPTH = b"\x89PNG", slice(24, 25)
 # A building's PNG holds its other pictures, as PNGs, in these private chunks. Viewers skip them.
 LAYER_CHUNKS = {"mask": b"ouTl", "before": b"beFr"}
+BLANK = "nothing in the picture: it is all one colour, or has no data"
 _T = Image.Transpose
 TURNS = {2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE}
 TURNS |= {6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90}
@@ -54,7 +55,7 @@ class Photo:
     before: Image.Image | None = None  # It shows the same ground before the event.
 
     def png(self) -> bytes:
-        """With its mask and its picture from before, as `decode` reads them. It is not compressed."""
+        """With its mask and its picture from before, as `decode` reads them; not compressed."""
         chunks, buffer = PngInfo(), io.BytesIO()
         for name, chunk in LAYER_CHUNKS.items():
             if layer := getattr(self, name):
@@ -98,7 +99,7 @@ def decode(data: bytes, side: int) -> Photo:
     except Exception as error:  # Decoders raise many kinds of error on damaged files.
         raise UnreadableError(f"damaged or incomplete file: {error}") from error
     if _is_blank(colour):
-        raise UnreadableError("nothing in the picture: it is all one colour, or has no data")
+        raise UnreadableError(BLANK)
     if (factor := min(colour.size) // (2 * side)) > 1:
         colour = colour.reduce(factor)
         layers = {name: layer.reduce(factor) for name, layer in layers.items()}

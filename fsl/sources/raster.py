@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ COLOURS = {
 }
 FILL_VALUE = -9999  # This and lower values are the customary no-data, declared or not.
 # GDAL would take 5% of the memory. This holds a row of tiles of a raster that is stored in strips.
-BLOCK_CACHE_BYTES = 512 << 20
+BLOCK_CACHE_BYTES = 256 << 20
 
 if "GDAL_CACHEMAX" not in os.environ:
     set_gdal_config("GDAL_CACHEMAX", BLOCK_CACHE_BYTES)
@@ -99,9 +99,16 @@ def read_values(dataset: DatasetReader, **part: Any) -> tuple[np.ndarray, np.nda
     return bands, valid
 
 
+def band_meanings(dataset: DatasetReader) -> tuple[ColorInterp, ...]:
+    """After a failed read of any file, rasterio raises that error once more from here."""
+    with suppress(Exception):
+        return dataset.colorinterp
+    return dataset.colorinterp
+
+
 def _shown_bands(dataset: DatasetReader) -> tuple[str, list[int]]:
     """A mode of Pillow's and its bands: those that are named, else the first three, else one."""
-    meanings = dataset.colorinterp
+    meanings = band_meanings(dataset)
     for mode, colours in COLOURS.items():
         if set(colours) <= set(meanings):
             return mode, [meanings.index(colour) + 1 for colour in colours]
@@ -112,9 +119,9 @@ def _shown_bands(dataset: DatasetReader) -> tuple[str, list[int]]:
 def _opacity(dataset: DatasetReader, valid: np.ndarray, part: dict[str, Any]) -> np.ndarray:
     """uint8 [H, W]. GDAL's own mask ignores an alpha band beside no-data or extra bands."""
     opacity = np.where(valid.any(0), np.uint8(255), np.uint8(0))
-    if ColorInterp.alpha not in dataset.colorinterp:
+    if ColorInterp.alpha not in band_meanings(dataset):
         return opacity
-    alpha = dataset.read(dataset.colorinterp.index(ColorInterp.alpha) + 1, **part)
+    alpha = dataset.read(band_meanings(dataset).index(ColorInterp.alpha) + 1, **part)
     if alpha.dtype != np.uint8:
         alpha = (alpha * np.float32(255 / (alpha.max() or 1))).round().astype(np.uint8)
     return np.minimum(opacity, alpha)
@@ -123,7 +130,7 @@ def _opacity(dataset: DatasetReader, valid: np.ndarray, part: dict[str, Any]) ->
 def _image(
     dataset: DatasetReader, bands: np.ndarray, valid: np.ndarray, tones: ToneRange | None
 ) -> Image.Image:
-    if dataset.colorinterp[0] == ColorInterp.palette:
+    if band_meanings(dataset)[0] == ColorInterp.palette:
         palette = np.array(list(dataset.colormap(1).values()), np.uint8)
         return Image.fromarray(palette[:, :3][bands[0]])
     if bands.dtype != np.uint8:

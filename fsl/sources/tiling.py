@@ -17,7 +17,7 @@ from fsl.sources.georeference import Georeference, georeference_of
 from fsl.sources.kinds.photos import Photos
 from fsl.sources.limits import MAX_PIXELS, MAX_TILES
 from fsl.sources.mosaic import compose, picture_checksum, shown_share
-from fsl.sources.photo import Photo, decode, is_tiff, longest_side, tiff_identity
+from fsl.sources.photo import BLANK, Photo, decode, is_tiff, longest_side, tiff_identity
 from fsl.sources.sample import Sample, Window
 from fsl.sources.source import PART_SIDE, Picture, Sampling, Step, identified
 from fsl.sources.tile_size import FEWEST_PIXELS, WHOLE, TileSize
@@ -116,7 +116,7 @@ class _Tally:
     def note_empty_row(self) -> None:
         self.empty += 1
         if self.empty == self.rows:
-            raise UnreadableError("nothing in the picture: none of its tiles has data")
+            raise UnreadableError(BLANK)
 
 
 def _tiles(

@@ -6,6 +6,7 @@ they find there. So it gets only binary formats whose first bytes have been chec
 
 import gzip
 import re
+import shutil
 import warnings
 import zipfile
 import zlib
@@ -87,7 +88,14 @@ def _through_gdal(file: Path, layer: str) -> Layer:
     with file.open("rb") as stream:
         if not stream.read(16).startswith(FIRST_BYTES[suffix := file.suffix.lower()]):
             raise InputError(f"it is damaged, or is no {suffix} file. Export it again.")
-    path = str(file.absolute())
+    if pyogrio.util.vsi_path(path := str(file.absolute())) != path:  # It takes a "!" for a ZIP's.
+        with TemporaryDirectory() as folder:
+            for part in file.parent.iterdir():
+                if part == file or (
+                    part.stem == file.stem and part.suffix.lower() in SHAPEFILE_PARTS
+                ):
+                    shutil.copyfile(part, Path(folder, f"layer{part.suffix.lower()}"))
+            return _through_gdal(Path(folder, f"layer{suffix}"), layer)
     with warnings.catch_warnings(action="ignore"):  # They are about heights and open rings.
         kinds = {name: kind for name, kind in pyogrio.list_layers(path) if kind}
         areas = [name for name, kind in kinds.items() if re.search("Polygon|Surface", kind)]

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from fsl.core.errors import InputError
 from fsl.core.progress import say
-from fsl.heads import DEFAULT_HEAD, head_names
+from fsl.heads import head_names
 
 if TYPE_CHECKING:
     from fsl.model.classifier import Classifier
@@ -26,7 +26,14 @@ EncoderName = Annotated[
     str | None,
     Option(metavar="NAME", help="`best`, which is slower, or a timm model. [default: DINOv2-S]"),
 ]
-HeadName = Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(head_names())}.")]
+HeadName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help=f"One of {', '.join(head_names())}. "
+        "The default is linear, or for buildings gaussian_process.",
+    ),
+]
 Every = Annotated[float, Option(help="Seconds between a clip's frames.")]
 Tile = Annotated[
     str | None,
@@ -62,7 +69,7 @@ def fit(
     encoder: EncoderName = None,
     size: Annotated[int | None, Option(min=16, max=1024, help="The encoder's input size.")] = None,
     float32: Annotated[bool, Option("--float32", help="Do not run the encoder in int8.")] = False,
-    head: HeadName = DEFAULT_HEAD,
+    head: HeadName = None,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,
@@ -209,7 +216,7 @@ def review(
     ] = "127.0.0.1",
     browser: Annotated[bool, Option(help="Open the page.")] = True,
     encoder: EncoderName = None,
-    head: HeadName = DEFAULT_HEAD,
+    head: HeadName = None,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,

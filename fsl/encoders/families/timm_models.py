@@ -18,6 +18,7 @@ __all__ = ["TimmModel"]
 # photos, a third of the way up was better than a quarter, a half or two thirds.
 MIDDLE_DEPTH = 1 / 3
 MIDDLE_WEIGHT = 1 / 3  # In the neighbour graph, 0.1 and 1 were both a little worse.
+# On development scenes of xBD, three of these depths lost half a point, and more gained nothing.
 BUILDING_DEPTHS = (1 / 6, 1 / 3, 1 / 2, 2 / 3, 1)
 # CrossViT ends in two maps of different widths, and EfficientViM in states that have no place.
 WITHOUT_ONE_MAP = ("crossvit", "efficientvim")

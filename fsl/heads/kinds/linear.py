@@ -41,6 +41,7 @@ class LinearHead(Head):
     space: Space
     coefficients: np.ndarray  # [d + 1, classes], calibrated
     title = "Linear head"
+    learns_from_survey = True
 
     @classmethod
     def fit(
