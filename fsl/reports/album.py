@@ -13,8 +13,8 @@ from fsl.model.prediction import Prediction
 from fsl.reports.page_data import jpegs, outline_path
 from fsl.sources.sample import Sample
 
-# With these, the pictures take at most about 70 MB of a page, which a laptop opens in seconds.
-# That is about 7,000 thumbnails, and large pictures of about 150 drone photos.
+# With these, the pictures take at most about 70 MB of a page, which opens in a few seconds.
+# There is then room for about 10,000 of xBD's thumbnails, which take 3 kB each.
 THUMBNAIL_BYTES, LARGE_BYTES = 30_000_000, 20_000_000
 MOST_LARGE = 1_000  # Each is read from its file again, and so many small ones take some seconds.
 LARGE_SIDE, LARGE_QUALITY = 1_024, 70
@@ -58,6 +58,7 @@ def clarity(row: Prediction) -> float | None:
 class Album:
     def __init__(self) -> None:
         # With no name, SQLite keeps a database in a temporary file, which goes with the process.
+        # So no pickle in it comes from anywhere else.
         self._database = sqlite3.connect("")
         self._database.execute(
             "CREATE TABLE samples (row INTEGER PRIMARY KEY, label, clarity, confidence, content)"

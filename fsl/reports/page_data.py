@@ -27,11 +27,8 @@ def place_of(sample: Sample) -> list[Any] | None:
     except UnreadableError:  # Its row says so, and a dot still shows where it is.
         parts = []
     rings = (wrapped(_simplified(ring) - (lon, lat))[:-1] for part in parts for ring in part)
-    return [
-        lat,
-        lon,
-        *((ring * 10**DECIMALS).round().astype(int).ravel().tolist() for ring in rings),
-    ]
+    steps = ((ring * 10**DECIMALS).round().astype(int).ravel().tolist() for ring in rings)
+    return [lat, lon, *steps]
 
 
 def outline_path(sample: Sample) -> str:
@@ -56,9 +53,8 @@ def jpegs(sample: Sample, side: int, quality: int) -> tuple[bytes, bytes]:
     """Its picture, and that of the ground before, which may be empty."""
     # A photo's shorter side is at least half its longer one, as a rule. The others are square.
     photo = read_sample(sample, side // 2 if sample.kind in {"photo", "frame"} else side)[1]
-    return photo.jpeg(side, quality), Photo(photo.before).jpeg(
-        side, quality
-    ) if photo.before else b""
+    before = Photo(photo.before).jpeg(side, quality) if photo.before else b""
+    return photo.jpeg(side, quality), before
 
 
 def _simplified(ring: np.ndarray) -> np.ndarray:

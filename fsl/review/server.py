@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi import Path as Part
-from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
@@ -27,7 +27,12 @@ from fsl.sources.listing import list_files
 from fsl.sources.sample import ID_PATTERN, Sample
 
 PAGE = Path(__file__).with_name("page")
-PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+PAGE_TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".svg": "image/svg+xml",
+}
 SIDES = {"small": 240, "large": 1400, "zoom": 4000}
 CACHED = {"Cache-Control": "private, max-age=600"}
 
@@ -67,11 +72,12 @@ def create_app(session: Session) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     def find(key: str) -> Sample:
-        with suppress(InputError):
-            if ID_PATTERN.fullmatch(key):
+        if ID_PATTERN.fullmatch(key):
+            complete = session.survey.index.complete
+            with suppress(InputError):
                 return session.survey.find(key)
-        if ID_PATTERN.fullmatch(key) and not session.survey.index.complete:
-            raise HTTPException(503, "That photo is not yet encoded. Try again in a moment.")
+            if not complete:
+                raise HTTPException(503, "That photo is not yet encoded. Try again in a moment.")
         raise HTTPException(404, "This survey has no such photo.")
 
     Photo = Annotated[Sample, Depends(find)]
@@ -103,7 +109,7 @@ def create_app(session: Session) -> FastAPI:
     ) -> Response:
         after, before = _jpegs(sample, SIDES[size], quality=85)
         if not (content := before if when == "before" else after):
-            raise HTTPException(404, "There is no picture of this ground before the event.")
+            return RedirectResponse("/no-before.svg")  # A raster lies there, but has no data.
         return Response(content, media_type="image/jpeg", headers=CACHED)
 
     @app.post("/api/classes")

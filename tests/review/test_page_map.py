@@ -2,7 +2,9 @@
 
 import re
 
+import numpy as np
 import pytest
+import rasterio
 from playwright.sync_api import expect
 
 from tests.helpers import wait_until
@@ -85,6 +87,18 @@ def test_a_building_is_opened_from_either_map_with_its_outline_and_before(review
     expect(page.locator("#details")).to_contain_text(f"owner: {MARKUP} 12")
     check_burnt_house(page, page.locator("#large"))
     assert asked == [page.url]
+
+
+def test_a_gap_in_the_raster_from_before_is_no_failure(review, model, tmp_path):
+    """A model that needs no such picture sorts the building all the same."""
+    after, options = write_town(tmp_path / "town", 1, 1)
+    with rasterio.open(options["before"], "r+") as before:
+        before.write_mask(np.indices(before.shape)[0] < 4)
+    page = review.open(after, start=model, **options)
+    expect(page.locator("#frame path[transform]")).to_have_count(2)
+    expect(page.locator("#frame img").first).to_have_js_property("naturalWidth", 400)
+    review.settle()
+    expect(page.locator("#empty")).to_be_empty()
 
 
 def test_a_building_with_no_room_for_its_picture_is_cut_from_the_map(review, tmp_path, monkeypatch):

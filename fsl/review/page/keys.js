@@ -51,7 +51,7 @@ function isForControl(key, event) {
 
 document.onkeydown = (event) => {
   const key = event.key === " " ? "space" : event.key.toLowerCase();
-  if (!app.survey || document.querySelector("dialog[open]") || event.target === byId("words") || event.altKey) return;
+  if (document.querySelector("dialog[open]") || event.target === byId("words") || event.altKey) return;
   if (key === "tab") return hold(null);
   if (["enter", "space"].includes(key) && isForControl(key, event)) return;
   const action = actionOf(key, event);

@@ -53,7 +53,7 @@ function drawBasis() {
     checks ? "The counts allow for the errors that the checks found; the map shows the labels as they are. Recall is the share of a class that the model found, and precision how often it was right."
       : byPerson < sorted.length && "Nobody has checked the model's labels at random.",
     unit !== "building" && `A count is of ${unit}s, not of things: one house in two ${unit}s counts twice.`,
-    causes.length && `Not counted: ${named.join("; ")}${causes.length > MOST_CAUSES ? "; and others" : ""}.`,
+    causes.length && `Not counted: ${named.join("; ")}${causes.length > MOST_CAUSES ? `; ${number(rows.length - sorted.length)} in all` : ""}.`,
     !hasMap ? `No ${unit} has a position, so there is no map.` : unplaced && `${number(unplaced)} have no position, and are not on the map.`,
     summary.encoder && `Encoder: ${summary.encoder}`,
   ];
