@@ -97,7 +97,8 @@ def test_phones_and_tablets_can_label_by_touch(review, survey_photos, labelled, 
         .filter((one) => one.checkVisibility())
         .filter((one) => {
             const box = one.getBoundingClientRect();
-            return box.left < 0 || box.right > width || box.height < 44 || box.width < 44;
+            const isCut = one.matches("#actions *") && one.scrollWidth > one.clientWidth;
+            return isCut || box.left < 0 || box.right > width || box.height < 44 || box.width < 44;
         }).map((one) => one.outerHTML)"""
     for number, (width, height) in enumerate([(320, 568), (844, 390), (768, 1024)], 1):
         page.set_viewport_size({"width": width, "height": height})
