@@ -20,6 +20,7 @@ from benchmarks import photos
 from fsl import Survey
 from fsl.core.progress import track
 from fsl.encoders import build_backbone
+from fsl.encoders.backbone import Backbone
 from fsl.encoders.features import Features
 from fsl.heads.kinds.gaussian_process import GaussianProcessHead
 from fsl.labels.label import LabelledSample
@@ -120,7 +121,7 @@ def _peer_vector(sample: Sample) -> np.ndarray:
 
 
 @cache
-def _peer_network() -> torch.nn.Module:
+def _peer_network() -> Backbone:
     return build_backbone(EncoderSettings(middle_layer=False), pretrained=True).eval()
 
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from fsl.core.catalogue import Catalogue
 from fsl.methods import INDUCTIVE
-from fsl.settings import EncoderSettings
 
 if TYPE_CHECKING:
     from fsl.heads.head import Head
+    from fsl.settings import EncoderSettings
 
 DEFAULT_HEAD = "linear"
 HEADS: "Catalogue[type[Head]]" = Catalogue("fsl.heads.kinds")
@@ -17,6 +17,6 @@ def head_names() -> list[str]:
     return [*HEADS, *INDUCTIVE]
 
 
-def default_head(encoder: EncoderSettings) -> str:
+def default_head(encoder: "EncoderSettings") -> str:
     """Buildings that look alike often differ in damage, which misleads the linear head."""
     return "gaussian_process" if "mask" in encoder.layers else DEFAULT_HEAD

@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 
 from fsl.core.errors import InputError
 from fsl.labels.label_studio import as_path
-from fsl.sources.kinds.photos import RAW_SUFFIXES
 from fsl.sources.listing import walk
+from fsl.sources.photo import RAW_SUFFIXES
 
 Names = tuple[str, ...]  # A path's folders and file name, in the form in which they are compared.
 

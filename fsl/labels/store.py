@@ -65,7 +65,9 @@ def check_kind(labelled: Iterable[LabelledSample], sampling: Sampling, subject: 
     cut = Cut.of(one.sample for one in labelled)
     if cut.kinds and ("building" in cut.kinds) != bool(sampling.footprints):
         remedy = "Leave out --footprints" if sampling.footprints else "Give --footprints too"
-        raise InputError(f"{subject} are of {cut.describe()}. {remedy}, or start another review.")
+        raise InputError(
+            f"{subject} are of {cut.describe()}. {remedy}, or review in another folder."
+        )
 
 
 def _identified(

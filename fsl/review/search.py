@@ -40,6 +40,11 @@ class Search:
         if like:
             found = self.index.look_up(like)
             if lost := [sample for sample in like if sample.id not in found]:
+                if self.index.job.encoder.settings.layers:
+                    raise InputError(
+                        f"{lost[0].describe()} lacks an outline or its ground before. "
+                        "Give the id of one of the survey's samples."
+                    )
                 raise InputError(f"{lost[0].describe()} cannot be read. Choose another example.")
             return self.ranking.like(Features.concatenate([one.features for one in found.values()]))
         from fsl.networks.siglip import embed_text

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from fsl.core.errors import UnreadableError
 from fsl.sources.position import Position, fix
 
 MAX_BYTES = 128 << 20  # An hour at 60 entries a second takes half of this.
@@ -46,7 +47,10 @@ class FlightLog:
         for file in map(clip.with_suffix, (".srt", ".SRT", ".Srt")):
             if file.is_file():
                 return cls.read(file)
-        return cls.parse(text) if (text := subtitles(clip)) else None
+        try:
+            return cls.parse(text) if (text := subtitles(clip)) else None
+        except UnreadableError:  # Its frames may be readable all the same.
+            return cls([], "the flight log in its subtitles is damaged")
 
     @classmethod
     def read(cls, file: Path) -> Self:
@@ -112,8 +116,8 @@ def _by_date(text: str) -> Iterator[tuple[float, float, str]]:
     for body in ENTRY_START.split(text) if text.lstrip().startswith("1\n") else ():
         if date := DATE.search(body):
             with suppress(ValueError):
-                *whole, milliseconds = map(int, date.groups("0"))
-                moment = datetime(*whole, 1000 * milliseconds)  # type: ignore[misc,arg-type]
+                year, month, day, hour, minute, second, milliseconds = map(int, date.groups("0"))
+                moment = datetime(year, month, day, hour, minute, second, 1000 * milliseconds)
                 first = first or moment
                 yield (time := (moment - first).total_seconds()), time, body
 

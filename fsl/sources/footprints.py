@@ -16,6 +16,7 @@ from shapely import GeometryType
 from fsl.core.errors import InputError
 from fsl.sources.geometry import as_wkt
 from fsl.sources.georeference import LONLAT, projection
+from fsl.sources.limits import MAX_ATTRIBUTES
 from fsl.sources.mosaic import Mosaic
 from fsl.sources.sample import DEGREE_DECIMALS, PART_COLUMNS, Attributes
 from fsl.sources.vector_files import read_layer
@@ -43,6 +44,10 @@ class Footprints:
     def __init__(self, file: Path, layer: str = "") -> None:
         self.file, self._layer = file, read_layer(file, layer)
         keys = dict.fromkeys(key for row in self._layer.properties for key in row)
+        if len(keys) > MAX_ATTRIBUTES:
+            raise InputError(
+                f"{file} has more than the limit of {MAX_ATTRIBUTES:,} attributes. Remove some."
+            )
         self._names = _column_names(keys)
         self.names = list(self._names.values())
 
@@ -56,9 +61,8 @@ class Footprints:
         for raw, area, shape, wkt, properties in zip(
             self._layer.shapes, given, shapes, as_wkt(shapes), self._layer.properties, strict=True
         ):
-            attributes = tuple(
-                (new, _cell(properties.get(old))) for old, new in self._names.items()
-            )
+            cells = ((self._names[key], _cell(value)) for key, value in properties.items())
+            attributes = tuple((name, cell) for name, cell in cells if cell is not None)
             fault = _fault(raw, area, shape)
             outlines.append(Outline("" if fault else wkt, attributes, fault))
         return outlines

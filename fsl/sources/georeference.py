@@ -12,7 +12,7 @@ import shapely
 from pyproj.exceptions import ProjError
 from rasterio.transform import GCPTransformer
 
-from fsl.core.errors import UnreadableError
+from fsl.core.errors import UnreadableError, file_errors
 from fsl.core.files import fingerprint, per_version
 from fsl.sources.geometry import wrapped
 from fsl.sources.photo import is_tiff
@@ -137,11 +137,10 @@ def why_unplaced(path: Path) -> str:
 
 def _look_up(path: Path) -> Georeference | str:
     try:
-        return _read(path) if is_tiff(path) else NO_PLACE_CLAIMED
+        with file_errors():
+            return _read(path) if is_tiff(path) else NO_PLACE_CLAIMED
     except UnreadableError as error:
         return str(error)
-    except OSError as error:
-        return str(error.strerror)
 
 
 @per_version(4096)

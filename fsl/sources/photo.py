@@ -24,11 +24,12 @@ from fsl.sources.content import (
     pixel_digest,
 )
 from fsl.sources.jpeg import Jpeg
-from fsl.sources.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_pixels
+from fsl.sources.limits import MAX_BYTES, MAX_PIXELS, TOO_MANY_PIXELS, check_pixels
 from fsl.sources.position import Position, read_position
 
 DECODER_VERSION = 3  # Raise this when a file's pixels or position change, to void cached features.
 FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
+RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 TIFF, BIG_TIFF = (b"II*\0", b"MM\0*"), (b"II+\0", b"MM\0+")
 PNG, PNG_DEPTH = b"\x89PNG", slice(24, 25)
 # A building's PNG holds its other pictures, as PNGs, in these private chunks. Viewers skip them.
@@ -83,6 +84,14 @@ class _Stored(NamedTuple):
     xmp: bytes
 
 
+def read_file(path: Path) -> bytes:
+    if path.suffix.lower() in RAW_SUFFIXES:
+        raise UnreadableError("a camera RAW file; export it as JPEG or TIFF")
+    if path.stat().st_size > MAX_BYTES:
+        raise UnreadableError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
+    return path.read_bytes()
+
+
 def decode(data: bytes, side: int) -> Photo:
     """Decode a file's bytes as cheaply as leaves `side` pixels in each direction."""
     if not data:
@@ -126,8 +135,12 @@ def tiff_identity(path: Path) -> tuple[str, Position | None]:
 
 
 def is_tiff(path: Path) -> bool:
-    """By its name, which costs nothing for the many files that are not."""
-    return path.suffix.lower() in {".tif", ".tiff"}
+    """It is named as one, and is not another kind of photo. Most files need not be opened."""
+    if path.suffix.lower() not in {".tif", ".tiff"}:
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) in TIFF + BIG_TIFF or not looks_like_photo(path)
+    return True
 
 
 def looks_like_photo(path: Path) -> bool:

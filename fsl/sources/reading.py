@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from fsl.core.errors import UnreadableError
+from fsl.core.errors import UnreadableError, file_errors
 from fsl.core.files import digest
 from fsl.core.progress import track
 from fsl.sources.photo import Photo, content_digest, decode
@@ -31,7 +30,7 @@ def plan(paths: Iterable[Path], sampling: Sampling) -> list[Step]:
 def take(step: Step, sampling: Sampling) -> Iterator[Picture]:
     """A step's samples. Where its file fails, a picture with the error stands for it."""
     try:
-        with _file_errors():
+        with file_errors():
             for picture in step.pictures():
                 if not picture.sample.position and (given := sampling.positions.get(step.path)):
                     picture = picture._replace(sample=replace(picture.sample, position=given))
@@ -56,7 +55,7 @@ def load(picture: Picture, side: int = PART_SIDE) -> tuple[Sample, bytes]:
     if failure:
         raise UnreadableError(failure)
     source = source_of(sample)
-    with _file_errors():
+    with file_errors():
         sample = source.locate(sample)
         data = source.read(sample, side) if data is None else data
     return replace(sample, checksum=digest(data)) if sample.is_whole_file else sample, data
@@ -96,11 +95,3 @@ def _identify(sample: Sample) -> Sample | None:
         return complete(loaded, content_digest(data), None)
     except UnreadableError:
         return None
-
-
-@contextmanager
-def _file_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UnreadableError(str(error.strerror)) from error

@@ -24,7 +24,7 @@ GROUP_PIXELS, GROUP_DEGREES = 1024, 0.001
 
 Kind = Literal["photo", "frame", "tile", "building"]
 Window = tuple[int, int, int, int]  # Left, top, right and bottom, in pixels.
-Attributes = tuple[tuple[str, str | int | float | bool | None], ...]
+Attributes = tuple[tuple[str, str | int | float | bool], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Sample:
     corners: str = ""  # A tile's or a whole raster's, in the same form.
     tile: str = ""  # The size at which its raster was cut, such as "30m".
     before: tuple[Path, ...] = ()  # The rasters that show its ground before the event.
-    attributes: Attributes = field(default=(), compare=False)  # Its outline's own.
+    attributes: Attributes = field(default=(), compare=False)  # Its outline's own, where not empty.
 
     @classmethod
     def from_cells(cls, path: Path, cells: Mapping[str, str]) -> Self:

@@ -30,6 +30,7 @@ class Sampling:
     footprints: "Footprints | None" = None
     before: "Mosaic | None" = None
     positions: Mapping[Path, Position] = field(default_factory=dict)  # For files that hold none.
+    _said: set[str] = field(default_factory=set, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.every < float("inf"):
@@ -41,10 +42,11 @@ class Sampling:
     def tile_size(self) -> TileSize | None:
         return None if self.tile in {"", WHOLE} else TileSize.parse(self.tile)
 
-    @cached_property
-    def say_once(self) -> Callable[[str], None]:
+    def say_once(self, message: str, topic: str = "") -> None:
         """One call may plan the same files, or many files alike, more than once."""
-        return cache(say)
+        if (topic or message) not in self._said:
+            self._said.add(topic or message)
+            say(message)
 
 
 class Picture(NamedTuple):

@@ -14,10 +14,9 @@ from fsl.core.files import per_version
 from fsl.sources.canvas import Canvas, ImageCanvas, Size, fitted, grid, tiff_canvas
 from fsl.sources.geometry import as_wkt, centre
 from fsl.sources.georeference import Georeference, georeference_of
-from fsl.sources.kinds.photos import Photos
 from fsl.sources.limits import MAX_PIXELS, MAX_TILES
 from fsl.sources.mosaic import compose, picture_checksum, shown_share
-from fsl.sources.photo import BLANK, Photo, decode, is_tiff, longest_side, tiff_identity
+from fsl.sources.photo import BLANK, Photo, decode, is_tiff, longest_side, read_file, tiff_identity
 from fsl.sources.sample import Sample, Window
 from fsl.sources.source import PART_SIDE, Picture, Sampling, Step, identified
 from fsl.sources.tile_size import FEWEST_PIXELS, WHOLE, TileSize
@@ -31,30 +30,22 @@ class EmptyTileError(UnreadableError):
     pass
 
 
-def tile_size(path: Path, sampling: Sampling) -> TileSize | None:
-    """None for a file that stays whole."""
-    if raster := georeference_of(path):
-        default = TileSize.default(max(raster.pixel_metres))
-        return None if sampling.tile == WHOLE else sampling.tile_size or default
-    return sampling.tile_size if sampling.tile.endswith("px") else None
-
-
-def plan_tiles(path: Path, size: TileSize | None, sampling: Sampling) -> list[Step]:
+def plan_tiles(path: Path, sampling: Sampling) -> list[Step]:
     """A step for each row of a TIFF's tiles. A file of just one tile stays a whole photo."""
-    raster, sample = georeference_of(path), Sample(path, tile=str(size or WHOLE))
+    raster, size = georeference_of(path), sampling.tile_size
+    if raster and not sampling.tile:
+        size = TileSize.default(max(raster.pixel_metres))
+    whole, sample = Sample(path, tile=sampling.tile), Sample(path, tile=str(size or WHOLE))
     if not is_tiff(path):
         assert size
         is_small = longest_side(path) < 1.5 * size.side
-        return [Step.of(sample) if is_small else Step(path, partial(_photo_tiles, sample, size))]
+        return [Step.of(whole) if is_small else Step(path, partial(_photo_tiles, sample, size))]
     width, height = raster.size if raster else tiff_canvas(path).size
     rows = windows((width, height), size, raster) if size else [[(0, 0, width, height)]]
-    if (
-        len(rows) == len(rows[0]) == 1
-        and not (raster and sampling.before)
-        and (not size or width * height <= MAX_PIXELS)
-    ):
-        return [Step.of(_on_the_ground(sample, rows[0][0]))]
-    _announce(path, size, raster, sampling)
+    needs_a_window = (raster and sampling.before) or (size and width * height > MAX_PIXELS)
+    if len(rows) == len(rows[0]) == 1 and not needs_a_window:
+        return [Step.of(_on_the_ground(whole, rows[0][0]))]
+    _announce(size, raster, sampling)
     tally = _Tally(len(rows))
     return [Step(path, partial(_tiles, sample, row, sampling, tally), len(row)) for row in rows]
 
@@ -126,9 +117,8 @@ def _tiles(
     empty = 0
     for window in row:
         sample = replace(whole, window=window)
-        sample = (
-            replace(sample, before=sampling.before.behind(sample)) if sampling.before else sample
-        )
+        if sampling.before:
+            sample = replace(sample, before=sampling.before.behind(sample))
         try:
             yield Picture(sample, read_tile(sample, PART_SIDE))
         except EmptyTileError:
@@ -144,9 +134,7 @@ def _photo_tiles(whole: Sample, size: TileSize) -> Iterator[Picture]:
     return _tiles(whole, row, Sampling(), _Tally(1))
 
 
-def _announce(
-    path: Path, size: TileSize | None, raster: Georeference | None, sampling: Sampling
-) -> None:
+def _announce(size: TileSize | None, raster: Georeference | None, sampling: Sampling) -> None:
     if size and raster:
         metres = size.side * (max(raster.pixel_metres) if size.unit == "px" else 1)
         pixels = f" ({size.describe()})" * (size.unit == "px")
@@ -169,4 +157,4 @@ def _canvas(path: Path) -> Canvas:
 
 @per_version(3)  # A photo's tiles come one after another, so few photos need be kept.
 def _photo(path: Path) -> Photo:
-    return decode(Photos().read(Sample(path)), MAX_PIXELS)
+    return decode(read_file(path), MAX_PIXELS)

@@ -165,6 +165,11 @@ def test_every_feature_gets_a_row_repaired_or_with_a_note(tmp_path):
     assert metres(found[-4].sample) == pytest.approx((900, 30), abs=0.1)
 
 
+def test_a_file_of_only_null_geometries_gives_its_rows(raster, tmp_path):
+    (result,) = results(raster, footprints=write_geojson(tmp_path / "a.json", [None]))
+    assert result.error == "this feature has no geometry"
+
+
 def test_an_outline_takes_the_raster_that_has_data_under_it(tmp_path):
     write_raster(tmp_path / "in/a.tif", paint=west_half(0))
     write_raster(tmp_path / "in/b.tif", side=120)
@@ -186,14 +191,15 @@ def test_attributes_keep_their_types_and_never_take_our_names(raster, tmp_path):
     (result,) = results(raster, footprints=write_geojson(tmp_path / "a.json", houses()[:1], [own]))
     assert dict(result.sample.attributes) == {
         **{"outline_id": 7, "outline_Label": "x", "outline_p_fire": 0.5},
-        **{"a": None, "A_2": True, "tags": '{"é": [1]}'},
+        **{"A_2": True, "tags": '{"é": [1]}'},
     }
     pyogrio.raw.write(
         *(str(tmp_path / "a.gpkg"), shapely.to_wkb(houses()), [np.array([3, 0])], ["floors"]),
         **{"field_mask": [np.array([False, True])], "geometry_type": "Polygon", "crs": "EPSG:4326"},
     )
     floors = [
-        one.sample.attributes[0][1] for one in results(raster, footprints=tmp_path / "a.gpkg")
+        dict(one.sample.attributes).get("floors")
+        for one in results(raster, footprints=tmp_path / "a.gpkg")
     ]
     assert repr(floors) == "[3, None]"
 

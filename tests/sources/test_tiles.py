@@ -182,6 +182,12 @@ def test_a_raster_that_cannot_be_placed_gets_the_reason_and_no_position(
     assert reason in capsys.readouterr().err
 
 
+def test_a_photo_that_is_only_named_as_a_tiff_is_a_photo(tmp_path, capsys):
+    Image.radial_gradient("L").save(file := tmp_path / "a.tif", "JPEG")
+    assert [len(results(file)), len(results(file, tile="128px"))] == [1, 4]
+    assert not capsys.readouterr().err
+
+
 def test_a_world_file_places_a_raster(tmp_path):
     file = write_raster(tmp_path / "a.tif", profile={"transform": None})
     file.with_suffix(".tfw").write_text("0.5\n0\n0\n-0.5\n600000.25\n3330119.75\n")

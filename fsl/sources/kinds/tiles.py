@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fsl.core.errors import UnreadableError
+from fsl.core.errors import UnreadableError, file_errors
 from fsl.core.files import shown_path
 from fsl.sources.photo import is_tiff
 from fsl.sources.sample import Sample
@@ -26,7 +26,8 @@ class Tiles(Source):
             if georeference_of(path):
                 return True
             if (reason := why_unplaced(path)) != NO_PLACE_CLAIMED:
-                sampling.say_once(f"{shown_path(path)} gets no position: {reason}.")
+                message = f"No position for {shown_path(path)}, or for any like it: {reason}."
+                sampling.say_once(message, topic=reason)
         if sampling.tile_size and sampling.tile_size.unit == "m":
             sampling.say_once(
                 "Photos that are not georeferenced have no scale, so they stay whole. "
@@ -38,15 +39,15 @@ class Tiles(Source):
         return ["tile", "window", *["before"] * bool(sampling.before)]
 
     def plan(self, paths: list[Path], sampling: Sampling) -> Iterator[Step]:
-        from fsl.sources.tiling import plan_tiles, tile_size
+        from fsl.sources.tiling import plan_tiles
 
         for path in paths:
             try:
-                yield from plan_tiles(path, tile_size(path, sampling), sampling)
+                with file_errors():
+                    steps = plan_tiles(path, sampling)
             except UnreadableError as error:
-                yield Step.of(Sample(path), str(error))
-            except OSError as error:
-                yield Step.of(Sample(path), str(error.strerror))
+                steps = [Step.of(Sample(path), str(error))]
+            yield from steps
 
     def locate(self, sample: Sample) -> Sample:
         from fsl.sources.tiling import locate_tile
