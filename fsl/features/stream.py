@@ -8,13 +8,16 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import islice
 
+import numpy as np
+
 from fsl.core.errors import UnreadableError
 from fsl.core.progress import track
 from fsl.features.cache import Cache, Record
 from fsl.features.cluster import distribute
 from fsl.features.job import Compute, Job
 from fsl.labels.label import LabelledSample
-from fsl.sources.reading import complete, expand, load
+from fsl.sources.expansion import Expansion
+from fsl.sources.reading import complete, load
 from fsl.sources.sample import Sample
 from fsl.sources.source import Picture, Sampling
 
@@ -56,12 +59,13 @@ def process(pictures: Iterable[Picture], job: Job, cluster: str | None = None) -
 def process_labelled(
     labelled: list[LabelledSample], job: Job, description: str, sampling: Sampling | None = None
 ) -> Iterator[tuple[LabelledSample, Result]]:
-    """Each labelled sample, completed, beside its result. A labelled clip gives all its frames."""
+    """Each labelled sample, completed, beside its result. A clip or raster gives all its parts."""
     owners: deque[LabelledSample] = deque()
+    expand = Expansion([one.sample for one in labelled], sampling)
 
     def pictures() -> Iterator[Picture]:
         for one in track(labelled, description, len(labelled)):
-            for picture in expand(one.sample, sampling):
+            for picture in expand(one.sample):
                 owners.append(one)
                 yield picture
 
@@ -98,7 +102,7 @@ def _process_batch(batch: list[Picture], compute: Compute, cache: Cache | None) 
 
 def _key(sample: Sample) -> str:
     """Not its id, because metadata can turn or move a photo without making it another one."""
-    return f"{sample.checksum} {sample.time} {sample.window}"
+    return f"{sample.checksum} {sample.time} {sample.window}{sample.outline}"
 
 
 def _cached(sample: Sample, cache: Cache | None) -> Record | None:
@@ -111,4 +115,5 @@ def _result(sample: Sample, record: Record, *, computed: bool) -> Result:
         found = complete(sample, record["digest"].tobytes().hex(), position)
     except UnreadableError as error:
         return Result(sample, error=str(error))
-    return Result(found, record, computed=computed)
+    # The cache holds only the position that is in the picture's own file.
+    return Result(found, record | {"position": np.array(found.position or ())}, computed=computed)

@@ -40,6 +40,11 @@ class Search:
         if like:
             found = self.index.look_up(like)
             if lost := [sample for sample in like if sample.id not in found]:
+                if self.index.job.encoder.settings.layers:
+                    raise InputError(
+                        f"{lost[0].describe()} lacks an outline or its ground before. "
+                        "Give the id of one of the survey's samples."
+                    )
                 raise InputError(f"{lost[0].describe()} cannot be read. Choose another example.")
             return self.ranking.like(Features.concatenate([one.features for one in found.values()]))
         from fsl.networks.siglip import embed_text
@@ -52,7 +57,8 @@ class Search:
     def _siglip(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows and their SigLIP embeddings. With another encoder, only the anchors get one."""
         features = self.features
-        if self.index.job.encoder.settings.name in WITH_SIGLIP:
+        settings = self.index.job.encoder.settings
+        if settings.name in WITH_SIGLIP and not settings.layers:
             return np.arange(len(features)), features.vectors[:, -features.blocks[-1].width :]
         rows, job = self.ranking.anchors(), Encode(Encoder.pretrained(EncoderSettings.of("siglip")))
         results = process((Picture(self.index.samples[row]) for row in rows), job)
