@@ -116,6 +116,8 @@ inbox:
   folder: inbox
   results: sorted
   settle_seconds: 10.0          # A file changed more recently than this is still being copied.
+  footprints: null              # For a champion that sorts buildings: their outlines,
+  before: null                  # and any rasters from before the event.
 
 compute:
   processes: 1                  # More than 1 trains under torchrun with DDP.

@@ -66,17 +66,20 @@ def plain_epochs(params: Params, training: SplitArrays) -> Iterator[float]:
         yield time.perf_counter()
 
 
+def our_epochs(params: Params, training: SplitArrays) -> list[float]:
+    ends, data = list[float](), TrainingData(training, training, {}, params.augment)
+    task = Pretraining(params.encoder, params.pretrain, data)
+    train(task, on_epoch=lambda _: ends.append(time.perf_counter()))
+    return ends
+
+
 def throughput(params: Params, training: SplitArrays) -> Iterator[Row]:
     """Every epoch is at full size here, so that both do the same work."""
     params = params.changed({"pretrain.epochs": TIMED_EPOCHS, "pretrain.reduced_share": 0})
     ends = {"plain eager loop": list(plain_epochs(params, training))}
     for name, compiled in {"ours": False, "ours, compiled": True}.items():
         if not compiled or best_device().type == "cuda":
-            settings, times = params.pretrain.model_copy(update={"compile": compiled}), []
-            data = TrainingData(training, training, {}, params.augment)
-            task = Pretraining(params.encoder, settings, data)
-            train(task, on_epoch=lambda _, times=times: times.append(time.perf_counter()))
-            ends[name] = times
+            ends[name] = our_epochs(params.changed({"pretrain.compile": compiled}), training)
     rates = {name: len(training) / np.diff(times).mean() for name, times in ends.items()}
     for name, rate in rates.items():
         ratio = rate / rates["plain eager loop"]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+EARTH_RADIUS = 6_371_000
+
 
 def normalize(vectors: np.ndarray) -> np.ndarray:
     """Scale the last axis to unit length."""
@@ -13,6 +15,14 @@ def normalize(vectors: np.ndarray) -> np.ndarray:
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
+
+
+def on_the_globe(positions: np.ndarray) -> np.ndarray:
+    """From [N, 2] latitudes and longitudes to metres from the Earth's centre, [N, 3]."""
+    lat, lon = np.radians(positions).T
+    return EARTH_RADIUS * np.stack(
+        [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], 1
+    )
 
 
 def sample_rows(count: int, most: int) -> np.ndarray:

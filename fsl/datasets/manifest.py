@@ -13,12 +13,12 @@ from fsl.datasets.split import NO_PAIRS, Ledger, count_photos, split_photos
 from fsl.features.duplicates import Sketch, look_alikes
 from fsl.features.stream import process, process_labelled
 from fsl.labels.label import LabelledSample
-from fsl.labels.origins import GROUP, ORIGIN, Origins
+from fsl.labels.origins import GROUP, NOTES, Origins
 from fsl.settings import SplitSettings
-from fsl.sources.sample import Sample
+from fsl.sources.sample import PART_COLUMNS, Sample
 from fsl.sources.source import Picture
 
-COLUMNS = ("path", "label", "part", "digest", "id", "time", "window", GROUP, ORIGIN)
+COLUMNS = ("path", "label", "part", "digest", "id", *PART_COLUMNS, *NOTES)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ def make_manifest(
     if not photos:
         path, reason = next(iter(left_out.items()))
         raise InputError(f"No photo can be read; {path} is {reason}. Copy them again.")
-    alike = look_alikes(np.stack(colours), np.stack(details))
+    pairs, same = look_alikes(np.stack(colours), np.stack(details))
+    # Two roofs may look alike, but their positions have settled whether they are the same ground.
+    placed = np.array([bool(one.note(GROUP) and one.sample.position) for one in photos])
+    alike = pairs[unsettled := ~placed[pairs].all(1)], same[unsettled]
     overlaps = NO_PAIRS if origins is None else _overlaps(photos)
     split = split_photos(photos, alike, settings, ledger, standard, overlaps)
     counts = count_photos(photos, split, {one.label for one in labelled})
@@ -83,7 +86,7 @@ def read_entries(file: Path, *parts: str) -> list[LabelledSample]:
 
 def _entry(row: dict[str, str]) -> LabelledSample:
     sample = replace(Sample.from_cells(Path(row["path"]), row), checksum=row["digest"])
-    notes = tuple((name, row[name]) for name in (GROUP, ORIGIN) if row.get(name))
+    notes = tuple((name, row[name]) for name in NOTES if row.get(name))
     return LabelledSample(sample, row["label"], row["part"], notes)
 
 

@@ -8,15 +8,17 @@ from typing import Self
 import numpy as np
 
 from fsl.core.errors import InputError
+from fsl.core.progress import track
 from fsl.encoders.features import Features
 from fsl.evaluation.comparison import Verdict, with_photos_needed
 from fsl.evaluation.paired import Paired
 from fsl.features.encode import Encode
-from fsl.features.stream import Result, process_labelled
+from fsl.features.stream import Result, process
 from fsl.labels.label import LabelledSample
-from fsl.labels.origins import GROUP, ORIGIN, SUGGESTED
+from fsl.labels.origins import FORMER_ID, GROUP, ORIGIN, SUGGESTED
 from fsl.model.classifier import Classifier
 from fsl.settings import EvaluateSettings
+from fsl.sources.source import Picture
 
 PHOTOS_PER_CLASS = 500  # At this many, a class's recall is known to about two points.
 EPISODES = EvaluateSettings(episodes=500)
@@ -32,16 +34,18 @@ class Contender:
     def usable(self, photos: list[LabelledSample]) -> list[LabelledSample]:
         """Those with a held-out answer, or in a group of which the model learned nothing."""
         known = self.model.trained_on
-        spent = {group_of(one) for one in photos if not known.isdisjoint(one.sample.keys)}
+        spent = {group_of(one) for one in photos if known & {*one.sample.keys, one.note(FORMER_ID)}}
         return [o for o in photos if o.sample.id in self.held_out or group_of(o) not in spent]
 
     def answers(self, photos: list[LabelledSample]) -> np.ndarray:
-        """A copy of a learned photo gets an empty answer."""
+        """It is empty for a copy of a learned photo, and for one that the model cannot take."""
         new = [one for one in photos if one.sample.id not in self.held_out]
         results = _encode(self.model, new)
         given = {
-            result.sample.id: "" if self.model.has_learned_from(result) else row.label
-            for result, row in zip(results, self.model.score(results), strict=True)
+            one.sample.id: row.label
+            if row.label and not self.model.has_learned_from(result)
+            else ""
+            for one, result, row in zip(new, results, self.model.score(results), strict=True)
         }
         given |= self.held_out
         return np.array([given[one.sample.id] for one in photos], str)
@@ -100,10 +104,8 @@ def _capped(photos: list[LabelledSample]) -> list[LabelledSample]:
 
 
 def _encode(model: Classifier, photos: list[LabelledSample]) -> list[Result]:
-    results = [result for _, result in process_labelled(photos, Encode(model.encoder), "Judging")]
-    if changed := next((result for result in results if result.error), None):
-        raise InputError(f"{changed.sample.describe()} changed after the split. Run again.")
-    return results
+    pictures = (Picture(one.sample) for one in track(photos, "Judging", len(photos)))
+    return list(process(pictures, Encode(model.encoder)))
 
 
 def _on_episodes(
@@ -115,7 +117,9 @@ def _on_episodes(
     from fsl.model.trained import Fitted
     from fsl.training.accuracy import draw_episodes, predict
 
-    features = Features.stack((one.record for one in _encode(model, photos)), model.encoder.blocks)
+    if not all(records := [one.record for one in _encode(model, photos)]):
+        raise InputError("A test photo changed after the split. Run again.")
+    features = Features.stack(records, model.encoder.blocks)
     method = Fitted.within(model).network.method.cpu().requires_grad_(False)
     inputs = torch.tensor(features.vectors if method.takes_vectors else features.tokens)
     pool = torch.cat([method.embed(batch.float()) for batch in inputs.split(1024)])

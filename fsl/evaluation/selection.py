@@ -12,10 +12,11 @@ from fsl.core.errors import InputError
 from fsl.core.progress import track
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
+from fsl.evaluation.comparison import CONFIDENCE
 from fsl.evaluation.evidence import group_of
 from fsl.evaluation.paired import Paired
 from fsl.features.graph import SurveyGraph
-from fsl.heads import DEFAULT_HEAD, HEADS
+from fsl.heads import HEADS, default_head
 from fsl.heads.choice import head_class, head_name, title_of
 from fsl.heads.head import Head
 from fsl.labels.label import LabelledSample
@@ -49,7 +50,7 @@ def select_on_validation(
     classes, labels = examples.numbered()
     groups = _groups(examples, validation)
     held, heads = groups != "", {name: trained.head}
-    for other in set(_candidates(name, beside_linear)) & set(HEADS):
+    for other in set(_candidates(name, encoder, beside_linear)) & set(HEADS):
         heads[other] = HEADS[other].fit(examples.features[~held], labels[~held], survey)
     answers = [
         np.array(classes)[h.logits(examples.features[held]).argmax(1)] for h in heads.values()
@@ -75,7 +76,7 @@ def select_by_cross_validation(
 ) -> Selection:
     """The winner learns every label. Spare photos overlap several groups, so no fold has them."""
     examples = Examples.encode([*photos, *spare], encoder)
-    groups, names = _groups(examples, photos), _candidates(settings.name, beside_linear)
+    groups, names = _groups(examples, photos), _candidates(settings.name, encoder, beside_linear)
     fits = [_fit(name, settings, survey) for name in names]
     folds = grouped_folds(examples.labels, groups)
     answers = np.array([cross_validate(fit, examples, folds) for fit in fits])[[0, -1]]
@@ -144,11 +145,11 @@ def cross_validate_model(model: Classifier) -> np.ndarray:
 
 def _method_wins(scores: Paired, clearly: bool) -> bool:
     """With few labels, or beside a survey's thousands of photos, a narrow lead is mostly luck."""
-    return scores.interval[0] > 0 if clearly else scores.difference >= 0
+    return bool((scores.draws > 0).mean() >= CONFIDENCE) if clearly else scores.difference >= 0
 
 
-def _candidates(name: str, beside_linear: bool) -> list[str]:
-    return list(dict.fromkeys([name, *[DEFAULT_HEAD] * beside_linear]))
+def _candidates(name: str, encoder: Encoder, beside_linear: bool) -> list[str]:
+    return list(dict.fromkeys([name, *[default_head(encoder.settings)] * beside_linear]))
 
 
 def _fit(name: str, settings: MethodSettings, survey: SurveyGraph | None) -> Callable[..., Head]:

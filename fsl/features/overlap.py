@@ -12,7 +12,8 @@ from PIL import ExifTags, Image
 from scipy.spatial import KDTree
 
 from fsl.core.neighbours import nearest
-from fsl.core.vectors import normalize
+from fsl.core.vectors import normalize, on_the_globe
+from fsl.encoders.features import position_of
 from fsl.features.cache import Record
 from fsl.features.job import Job
 from fsl.features.stream import CORES
@@ -23,7 +24,6 @@ from fsl.sources.photo import Photo
 NEAR_METRES, NEAR_SECONDS = 60, 5
 MOST_EQUAL = 10  # More photos with one stamp show a clock or a receiver that was stuck.
 NEIGHBOURS = 32  # This many nearest link a crowd of photos as well as all its pairs would.
-EARTH_RADIUS = 6_371_000
 
 KEYPOINTS, SIDE = 400, 400
 RATIO = 0.8  # This is Lowe's test of a match against the second best.
@@ -59,7 +59,7 @@ class Ground(Job):
 
 def same_ground(records: Sequence[Record]) -> np.ndarray:
     """Pairs of rows, [P, 2]. The records should be in the order of their files' names."""
-    places = np.array([_place(record["position"]) for record in records])
+    places = on_the_globe(np.array(list(map(position_of, records))))
     times = np.array([record["taken"] for record in records])
     near = _within(places, NEAR_METRES)
     # A position says more than a time: two drones may be in the air at once.
@@ -73,13 +73,6 @@ def _seconds(image: Image.Image) -> float:
         stamp = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
         return datetime.strptime(stamp[:19], "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
     return np.nan
-
-
-def _place(position: np.ndarray) -> np.ndarray:
-    """In metres from the Earth's centre, where no meridian is special."""
-    lat, lon = np.radians(position if len(position) else [np.nan] * 2)
-    around = np.cos(lat)
-    return EARTH_RADIUS * np.array([around * np.cos(lon), around * np.sin(lon), np.sin(lat)])
 
 
 def _within(points: np.ndarray, reach: float) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Importing labelled photos into a project's own folder of class folders."""
 
-import io
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from PIL import Image
 
 from fsl.core.files import file_digest, replacing
 from fsl.core.progress import say
@@ -15,13 +13,12 @@ from fsl.labels.folder_names import folder_name
 from fsl.labels.folders import read_folders
 from fsl.labels.label import LabelledSample
 from fsl.labels.labelled import read_labelled
-from fsl.labels.origins import GROUP, ORIGIN, add_origins
+from fsl.labels.origins import ORIGIN, add_origins, as_file
 from fsl.labels.spelling import respelled
 from fsl.sources.listing import walk
 from fsl.sources.litter import is_litter
-from fsl.sources.reading import identify, load
-from fsl.sources.sample import Sample
-from fsl.sources.source import Picture
+from fsl.sources.reading import identify, read_sample
+from fsl.sources.source import PART_SIDE
 
 
 def import_photos(
@@ -42,7 +39,7 @@ def import_photos(
 
 
 def _as_files(labelled: list[LabelledSample], scratch: Path) -> Iterator[LabelledSample]:
-    """A frame becomes a PNG file, and a label whose photo is out of reach is reported."""
+    """A part of a file becomes a PNG file, and a label whose photo is out of reach is reported."""
     named = [one.sample for one in labelled if one.sample.id or not one.sample.is_whole_file]
     lost = {sample for sample, found in zip(named, identify(named), strict=True) if not found}
     for one in labelled:
@@ -51,11 +48,12 @@ def _as_files(labelled: list[LabelledSample], scratch: Path) -> Iterator[Labelle
         elif one.sample.is_whole_file:
             yield one
         else:
-            file = scratch / one.sample.id / f"{one.sample.name}.png"
+            sample, photo = read_sample(one.sample, PART_SIDE)
+            part = f" at {sample.time:g} s" if sample.kind == "frame" else f" {sample.id}"
+            file = scratch / sample.id / f"{sample.path.name}{part}.png"
             file.parent.mkdir(exist_ok=True)
-            sample, data = load(Picture(one.sample))
-            Image.open(io.BytesIO(data)).save(file)
-            yield one.noted(GROUP, sample.group)._replace(sample=Sample(file))
+            file.write_bytes(replace(photo, position=sample.position).png(compress=True))
+            yield as_file(one, sample, file)
 
 
 def _import_files(labelled: list[LabelledSample], archive: Path) -> tuple[int, int]:

@@ -24,6 +24,11 @@ def save_grid(
         sheet.save(draft, quality=90)
 
 
+def save_blank(file: Path) -> None:
+    """For a stage with nothing to show, whose sheet DVC expects all the same."""
+    save_grid(file, [[Image.new("RGB", (1, 1), "white")]], side=1)
+
+
 def save_pairs(file: Path, *versions: np.ndarray) -> None:
     """Twenty pictures, each above its other versions."""
     chosen = np.unique(np.linspace(0, len(versions[0]) - 1, 2 * COLUMNS).astype(int))

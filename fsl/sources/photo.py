@@ -25,7 +25,7 @@ from fsl.sources.content import (
 )
 from fsl.sources.jpeg import Jpeg
 from fsl.sources.limits import MAX_BYTES, MAX_PIXELS, TOO_MANY_PIXELS, check_pixels
-from fsl.sources.position import Position, read_position
+from fsl.sources.position import Position, as_xmp, read_position
 
 DECODER_VERSION = 3  # Raise this when a file's pixels or position change, to void cached features.
 FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP", "GIF", "AVIF")
@@ -55,13 +55,15 @@ class Photo:
     mask: Image.Image | None = None  # It is 255 under a building's outline, and 0 elsewhere.
     before: Image.Image | None = None  # It shows the same ground before the event.
 
-    def png(self) -> bytes:
-        """With its mask and its picture from before, as `decode` reads them; not compressed."""
+    def png(self, *, compress: bool = False) -> bytes:
+        """With its position, its mask and its picture from before, as `decode` reads them."""
         chunks, buffer = PngInfo(), io.BytesIO()
         for name, chunk in LAYER_CHUNKS.items():
             if layer := getattr(self, name):
-                chunks.add(chunk, Photo(layer).png())
-        self.image.save(buffer, "PNG", pnginfo=chunks, compress_level=0)
+                chunks.add(chunk, Photo(layer).png(compress=compress))
+        if self.position:
+            chunks.add_itxt("XML:com.adobe.xmp", as_xmp(self.position))
+        self.image.save(buffer, "PNG", pnginfo=chunks, compress_level=6 * compress)
         return buffer.getvalue()
 
     def pixels(self, side: int) -> np.ndarray:

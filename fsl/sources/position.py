@@ -42,6 +42,16 @@ def read_position(exif: Image.Exif, xmp: bytes) -> Position | None:
     return _from_exif(gps) or _from_xmp(xmp, is_dji)
 
 
+def as_xmp(position: Position) -> str:
+    lat, lon = (
+        f"{int(abs(angle))},{abs(angle) % 1 * 60:.6f}{hemispheres[angle < 0]}"
+        for angle, hemispheres in zip(position, ("NS", "EW"), strict=True)
+    )
+    namespaces = f'xmlns:rdf="{RDF[1:-1]}" xmlns:exif="http://ns.adobe.com/exif/1.0/"'
+    place = f'exif:GPSLatitude="{lat}" exif:GPSLongitude="{lon}"'
+    return f"<rdf:RDF {namespaces}><rdf:Description {place}/></rdf:RDF>"
+
+
 def fix(north: float, east: float) -> Position | None:
     """Without a fix, cameras write 0/0, which is NaN here, or exactly 0 N 0 E."""
     position = round(north, DEGREE_DECIMALS), round(east, DEGREE_DECIMALS)

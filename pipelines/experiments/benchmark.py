@@ -189,7 +189,9 @@ def _photos(params: Params, transfer: Path | None) -> dict[str, list[LabelledSam
     others = read_labelled(transfer) if transfer else []
     reproduce_split(params)
     if not Validation.of(params).has_episodes:
-        raise InputError(read_json(paths.SPLIT_SUMMARY)["shortage"])
+        raise InputError(
+            read_json(paths.SPLIT_SUMMARY)["shortage"] or "Benchmarks take plain photos."
+        )
     entries = {part: read_entries(paths.MANIFEST, part) for part in PARTS}
     if others:
         read = process_labelled(others, Shrink(1), "Reading the transfer photos")

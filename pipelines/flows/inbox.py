@@ -13,6 +13,7 @@ from prefect.artifacts import create_markdown_artifact
 from fsl.core.errors import InputError
 from fsl.core.files import fingerprint, shown_path
 from fsl.heads.checks import Moments
+from fsl.model.options import sampling_of
 from fsl.model.prediction import Prediction
 from fsl.reports.outputs import write_outputs
 from fsl.reports.tables import escape, markdown
@@ -90,8 +91,15 @@ def _sort(
     if not (champion := registry.aliases().get(CHAMPION)):
         raise InputError(f"{registry.name} has no champion yet. Run `fsl run` or `fsl promote`.")
     model, call = registry.load(champion), Moments()
-    rows = [replace(row, thumbnail=b"") for row in model.stream(list(new), call=call)]
-    outcome.unreadable = {row.sample.path: row.note for row in rows if row.status == "unreadable"}
+    sampling = model.sampling(
+        sampling_of(footprints=params.inbox.footprints, before=params.inbox.before)
+    )
+    rows = [
+        replace(row, thumbnail=b"", before_thumbnail=b"")
+        for row in model.stream(list(new), sampling, call=call)
+    ]
+    failed = (row for row in rows if row.status == "unreadable" and row.sample.is_whole_file)
+    outcome.unreadable = {row.sample.path: row.note for row in failed}
     ready = ledger.settle(new, outcome.unreadable.keys())
     outcome.waiting, outcome.cautions = len(new) - len(ready), model.cautions(call)
     rows = [row for row in rows if row.sample.path in ready]
@@ -101,7 +109,7 @@ def _sort(
         name = f"{time.strftime('%Y-%m-%d')}-v{champion}-{fingerprint(list(ready.items()))[:8]}.csv"
         outcome.table = Path(params.inbox.results, name)
         outcome.labels = write_outputs(
-            fresh, [outcome.table], model.classes, part_columns(ready)
+            fresh, [outcome.table], model.classes, part_columns(ready, sampling)
         ).labels
 
 

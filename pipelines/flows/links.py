@@ -7,7 +7,7 @@ from prefect.client.schemas.actions import ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
 
-from pipelines.flows.servers import mlflow_address
+from pipelines.flows.servers import MLFLOW_VIEW, mlflow_address
 
 KEYS = ["verdict", "results", "confusion-matrix", "mlflow-run"]
 LOCAL_PAGE = re.compile(r"http://127\.0\.0\.1:\d+(?=/#/)")
@@ -15,7 +15,7 @@ LOCAL_PAGE = re.compile(r"http://127\.0\.0\.1:\d+(?=/#/)")
 
 def run_link(experiment: str, run: str) -> str:
     """To the tab that shows the training curves."""
-    return f"{mlflow_address()}/#/experiments/{experiment}/runs/{run}/model-metrics"
+    return f"{mlflow_address()}/#/experiments/{experiment}/runs/{run}/model-metrics{MLFLOW_VIEW}"
 
 
 def repoint_links(client: SyncPrefectClient) -> None:

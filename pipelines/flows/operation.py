@@ -11,7 +11,15 @@ from fsl.core.errors import InputError
 from fsl.core.files import write_json
 from fsl.core.loopback import listen
 from fsl.core.progress import say
-from pipelines.flows.servers import answers, log_file, mlflow_address, prefect_api, started, ui_lock
+from pipelines.flows.servers import (
+    MLFLOW_VIEW,
+    answers,
+    log_file,
+    mlflow_address,
+    prefect_api,
+    started,
+    ui_lock,
+)
 from pipelines.project import paths
 from pipelines.project.options import Options
 from pipelines.project.params import load_params
@@ -74,7 +82,7 @@ def serve_ui(mlflow_port: int, prefect_port: int) -> None:
         runner = stack.enter_context(
             supervised([sys.executable, "-m", "pipelines.flows.deployments"])
         )
-        print(f"MLflow:  {mlflow_address()}")
+        print(f"MLflow:  {mlflow_address()}/#/experiments{MLFLOW_VIEW}")
         print(f"Prefect: {os.environ['PREFECT_API_URL'].removesuffix('/api')}", flush=True)
         try:
             while runner.poll() is None:

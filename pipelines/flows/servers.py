@@ -25,6 +25,7 @@ from pipelines.flows.ports import MLFLOW_PORT
 from pipelines.project import paths
 from pipelines.project.processes import child_environment, supervised
 
+MLFLOW_VIEW = "?workflowType=machine_learning"  # Its pages would open in the view for GenAI.
 STARTUP_SECONDS = 180  # Prefect takes about twelve on an idle machine, and far more on a busy one.
 
 

@@ -102,6 +102,8 @@ class InboxParams(Settings):
     folder: str = "inbox"
     results: str = "sorted"
     settle_seconds: Weight = 10.0
+    footprints: str | None = None
+    before: str | None = None
 
 
 class ComputeParams(Settings):

@@ -66,6 +66,8 @@ def _decide(
         ours, theirs = registry.version(number).tags, registry.version(rival).tags
         if any(theirs.get(key, ours[key]) != ours[key] for key in ("dataset", "split_by")):
             return Verdict("held", "the champion is of another data set or protocol"), None
+        if (cut := contenders[-1].model.cut).kinds != challenger.cut.kinds:
+            return Verdict("held", f"the champion sorts {cut.describe()}, and it does not"), None
         if lost := sorted(set(known) - set(challenger.classes)):
             return Verdict("held", f"it lacks the champion's class {lost[0]}"), None
     if novel := params.split.by == "class":

@@ -12,6 +12,6 @@ def run(params: Params) -> None:
     scales, cluster = params.method.support_scales, params.compute.ray_address
     with replacing(paths.ARRAYS) as folder:
         if not Validation.of(params).has_episodes:
-            write_text(folder / "nothing.txt", "Some class has too few photos for episodes.\n")
+            write_text(folder / "nothing.txt", "These photos give no episodes.\n")
             return
         write_arrays(entries, folder, params.encoder, params.augment, scales, cluster)

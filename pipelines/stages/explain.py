@@ -2,6 +2,7 @@ from fsl.datasets.manifest import read_entries
 from fsl.evaluation.gradcam import Explainer
 from fsl.model.classifier import Classifier
 from fsl.reports.heatmaps import save_panels
+from fsl.reports.sheets import save_blank
 from fsl.sources.reading import read_sample
 from pipelines.project import paths
 from pipelines.project.params import Params
@@ -11,6 +12,9 @@ MOST_CLASSES = 100
 
 def run(params: Params) -> None:
     model = Classifier.load(paths.MODEL)
+    if model.encoder.settings.layers:  # It needs more than a photo.
+        save_blank(paths.EXPLANATIONS)
+        return
     explain = Explainer(model)
     # A test photo of each class where there is one; a novel-class model has none of its own.
     entries = sorted(read_entries(paths.MANIFEST), key=lambda entry: entry.part == "test")

@@ -9,7 +9,7 @@ from fsl.methods.inductive.attbhfa import Attbhfa
 from fsl.model.classifier import Classifier
 from fsl.model.trained import Fitted
 from fsl.networks.autoencoder import l1
-from fsl.reports.sheets import save_grid, save_pairs
+from fsl.reports.sheets import save_blank, save_pairs
 from pipelines.project import paths
 from pipelines.project.params import Params
 from pipelines.project.validation import Validation
@@ -17,7 +17,7 @@ from pipelines.project.validation import Validation
 
 def run(params: Params) -> None:
     if not Validation.of(params).has_episodes:
-        return _skip("some class has too few photos")
+        return _skip("there were no episodes to train on")
     network = Fitted.within(Classifier.load(paths.method_folder())).network
     if not isinstance(method := network.method, Attbhfa) or not method.autoencoder:
         return _skip("this method has no decoder")
@@ -47,6 +47,5 @@ def _not_measured(why: str) -> dict[str, object]:
 
 
 def _skip(why: str) -> None:
-    """DVC expects the sheet all the same."""
     write_json(paths.FID, _not_measured(why))
-    save_grid(paths.RECONSTRUCTIONS, [[np.full((1, 1, 3), 255, np.uint8)]])
+    save_blank(paths.RECONSTRUCTIONS)

@@ -8,7 +8,7 @@ from fsl.datasets import DATASETS
 from fsl.datasets.manifest import make_manifest, write_entries
 from fsl.datasets.split import shortage
 from fsl.labels.labelled import read_labelled
-from fsl.labels.origins import read_origins
+from fsl.labels.origins import cut_of, read_origins
 from fsl.sources.listing import walk
 from pipelines.project import paths
 from pipelines.project.params import Params
@@ -39,6 +39,7 @@ def run(params: Params) -> None:
         "left_out": manifest.left_out,
         "shortage": too_few,
         "may_pool": may_pool,
+        "cut": cut_of(manifest.entries).pack(),
     }
     write_json(paths.SPLIT_SUMMARY, summary)
     sizes = Counter(entry.part for entry in manifest.entries)

@@ -13,11 +13,12 @@ from fsl.model.export import export_model
 from fsl.model.options import sampling_of
 from fsl.review.landmarks import default_folder
 from tests.ground import FEET, house, write_geojson, write_raster
-from tests.helpers import fsl
+from tests.helpers import call, fsl
 
 ENCODER = EncoderSettings(name="resnet18.a1_in1k", size=64, grid=2, precision="float32")
 PLACES = [(east, north) for east in range(10, 120, 20) for north in range(10, 120, 20)]
 TRUTH = ["damaged" if (east + north) % 60 == 0 else "intact" for east, north in PLACES]
+SORT_INBOX = "from pipelines.flows.inbox import *; sort_inbox(load_params())"
 
 
 def town(damage):
@@ -172,3 +173,26 @@ def test_options_that_cannot_work_are_refused(ground, labelled, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             Survey(photos, encoder=ENCODER, **given)
+
+
+def test_a_model_of_buildings_is_registered_retrained_and_sorts_the_inbox(ground, review, tmp_path):
+    fsl("init", project := tmp_path / "project")
+    first = fsl("register", review, cwd=project).stdout
+    assert "Gaussian process, fitted to 12 labels" in first
+    fsl("promote", cwd=project)
+
+    survey = Survey(ground / "after", folder=tmp_path / "review", **options(ground))
+    for key, truth in survey.samples.set_index("id").truth.items():
+        survey.label(key, truth)
+    settings = ["method.name=protonet", *(f"inbox.{k}={v}" for k, v in options(ground).items())]
+    arguments = [f"--set={one}" for one in (*settings, "inbox.settle_seconds=0")]
+    done = fsl("run", "--images", tmp_path / "review/labels.csv", *arguments, cwd=project)
+    assert "Gaussian process, fitted to 36 labels" in done.stdout
+    ours, theirs = Classifier.load(project / "build/model"), survey.classifier()
+    tables = [one.predict(ground / "after", **options(ground)) for one in (ours, theirs)]
+    assert list(tables[0].source[:-1]) == ["person"] * 36
+    assert np.allclose(tables[0].p_damaged[:-1], tables[1].p_damaged[:-1], atol=0.05)
+
+    shutil.copytree(ground / "after", project / "inbox")
+    call("python", "-c", SORT_INBOX, cwd=project)
+    assert list(pd.read_csv(next(project.glob("sorted/*.csv"))).label) == TRUTH

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import IFDRational
 
-from fsl.sources.photo import decode
+from fsl.sources.photo import Photo, decode
 from tests.sources.test_photo import UPRIGHT, saved
 
 SMALL = UPRIGHT.resize((16, 16))
@@ -101,3 +101,9 @@ def test_exif_and_xmp_agree_anywhere(lat, lon, sides):
     texts = [f"{d:.0f},{m:.6f}{side}" for (d, m), side in zip(angles, sides, strict=True)]
     assert position({1: sides[0], 2: angles[0], 3: sides[1], 4: angles[1]}) == place
     assert position(xmp=xmp('exif:GPSLatitude="{}" exif:GPSLongitude="{}"'.format(*texts))) == place
+
+
+@pytest.mark.parametrize("position", [(-33.8750001, 18.5), (0.25, -179.9999999)])
+def test_a_position_survives_our_own_png(position):
+    photo = Photo(Image.radial_gradient("L").convert("RGB"), position)
+    assert decode(photo.png(compress=True), 8).position == position

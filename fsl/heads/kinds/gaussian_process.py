@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fsl.core.tensor_file import Arrays
-from fsl.core.vectors import sample_rows
+from fsl.core.vectors import on_the_globe, sample_rows
 from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph
 from fsl.features.space import Space
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 __all__ = ["GaussianProcessHead"]
 
-EARTH_RADIUS = 6_371_000
 MOST_LABELS = 4_000  # The cost is cubic in their number. Of more, a fixed random choice is used.
 # The rest were chosen on development scenes of xBD: see docs/results.md. Variances are relative to
 # that of the looks.
@@ -113,13 +112,6 @@ def _covariance(space: Space, first: Features, second: Features) -> np.ndarray:
 
 def _nearness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The exponential covariance of [N, 2] and [M, 2] positions. It is 0 where one is unknown."""
-    ours, theirs = _on_the_globe(first), _on_the_globe(second)
+    ours, theirs = on_the_globe(first), on_the_globe(second)
     squares = sum(np.subtract.outer(ours[:, axis], theirs[:, axis]) ** 2 for axis in range(3))
     return np.nan_to_num(PLACE_VARIANCE * np.exp(-np.sqrt(squares) / RANGE_METRES))
-
-
-def _on_the_globe(positions: np.ndarray) -> np.ndarray:
-    lat, lon = np.radians(positions).T
-    return EARTH_RADIUS * np.stack(
-        [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], 1
-    )
