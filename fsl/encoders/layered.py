@@ -48,7 +48,7 @@ class Layered(Backbone):
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         mask = pixels[..., 3] if "mask" in self.settings.layers else None
         tokens, after = self._look(pixels[..., :3], mask)
-        # On development scenes, a mirrored view gained half a point, but none from before did.
+        # On development scenes, a mirrored view gained half a point, and one from before no more.
         if mask is not None:
             mirrored = self._look(pixels[..., :3].transpose(1, 2), mask.transpose(1, 2))[1]
             after = (after + mirrored) / 2

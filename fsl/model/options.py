@@ -76,6 +76,8 @@ def check_layers(settings: EncoderSettings, sampling: Sampling, given: Cut | Non
             "This model compares each sample with its ground before the event. "
             "Give that as --before, or fit a model without it."
         )
+    if sampling.before and "before" not in settings.layers:
+        sampling.say_once("This model was made without --before, so that is shown but not judged.")
 
 
 def _at_hand(sampling: Sampling, given: Cut | None) -> tuple[Layer, ...]:
@@ -102,10 +104,9 @@ def _before(files: list[Path], paths: Sequence[Path]) -> "Mosaic":
     from fsl.sources.mosaic import Mosaic
 
     mosaic = Mosaic(files)
-    for file in files:
-        if file not in mosaic.rasters and (
-            not mosaic.rasters or why_unplaced(file) != NO_PLACE_CLAIMED
-        ):
+    for file in files:  # A preview beside the rasters does no harm, but a broken raster does.
+        is_preview = mosaic.rasters and why_unplaced(file) == NO_PLACE_CLAIMED
+        if file not in mosaic.rasters and not is_preview:
             raise InputError(f"--before: {shown_path(file)} cannot be used: {why_unplaced(file)}.")
     if paths and not any(mosaic.over(one.extent) for one in map(georeference_of, paths) if one):
         raise InputError(

@@ -85,9 +85,7 @@ def _building(file: Path, outline: Outline, mosaic: Mosaic, before: Mosaic | Non
     sample = replace(sample, position=centre(shape))
     if not (under := mosaic.over(shape)):
         return [Picture(sample, error="this outline is outside the rasters")]
-    path = (
-        under[0] if len(under) == 1 else _best(mosaic.behind(sample), sample, Square.around(shape))
-    )
+    path = under[0] if len(under) == 1 else _best(mosaic.behind(sample), outline.wkt)
     sample = replace(sample, path=path, before=before.behind(sample) if before else ())
     # With its checksum, the cache can answer before any pixel is read.
     with suppress(UnreadableError, OSError):  # Reading it will say why.
@@ -95,9 +93,10 @@ def _building(file: Path, outline: Outline, mosaic: Mosaic, before: Mosaic | Non
     return [Picture(sample)]
 
 
-def _best(paths: tuple[Path, ...], sample: Sample, square: Square) -> Path:
+def _best(paths: tuple[Path, ...], outline: str) -> Path:
     """The first raster that has data under the whole outline, or else the one that has most."""
-    mask, shares = _mask(sample.outline, square, TRIAL_SIDE), dict.fromkeys(paths, 0.0)
+    square = Square.around(shape_of(outline))
+    mask, shares = _mask(outline, square, TRIAL_SIDE), dict.fromkeys(paths, 0.0)
     for path in paths:
         with suppress(UnreadableError, OSError):
             shares[path] = shown_share(draw([path], square.to_lonlat(grid(1)), mask.size), mask)

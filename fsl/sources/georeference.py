@@ -131,8 +131,9 @@ def georeference_of(path: Path) -> Georeference | None:
 
 
 def why_unplaced(path: Path) -> str:
-    """For a file that has no georeference."""
-    return str(_look_up(path))
+    """It is empty for a file that has a georeference."""
+    found = _look_up(path)
+    return found if isinstance(found, str) else ""
 
 
 def _look_up(path: Path) -> Georeference | str:

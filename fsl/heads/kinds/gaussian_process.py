@@ -28,14 +28,14 @@ EARTH_RADIUS = 6_371_000
 MOST_LABELS = 4_000  # The cost is cubic in their number. Of more, a fixed random choice is used.
 # The rest were chosen on development scenes of xBD: see docs/results.md. Variances are relative to
 # that of the looks.
-RANGE_METRES = 500  # From 200 to 1,500 m were within half a point.
+RANGE_METRES = 500  # From 200 to 1,500 m were within a point.
 PLACE_VARIANCE = 0.4  # 0.3 and 0.6 were alike, and 0 lost over two points.
-BIAS_VARIANCE = 0.3
+BIAS_VARIANCE = 0.3  # 1.5 was no better.
 NOISE = 1.5  # 0.7 and 3 were alike.
 # The boundary moves this far from the likeliest class towards classes of equal weight. At 0 damage
 # was missed, and at 1 the suggested labels ran away with it.
 BALANCE = 0.5
-INVERSE_TEMPERATURE, PRIOR_WIDTH = 5.0, 0.4  # This is what calibration usually finds.
+INVERSE_TEMPERATURE, PRIOR_WIDTH = 5.0, 0.4  # Confidence was then within a point of accuracy.
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Tiles(Source):
 
 
 def write_raster(file: Path) -> Path:
-    """Random blocks of colour, 60 m square, whose top left corner is at 30.1 N 87 W."""
+    """Random blocks of colour, 60 m square."""
     import numpy as np
     import rasterio
 
