@@ -90,7 +90,7 @@ def random_labels(buildings: Buildings) -> Iterator[float]:
 
 
 def peer(buildings: Buildings) -> Iterator[float]:
-    """Balanced class weights were the best of its settings on the development scenes."""
+    """Of twelve settings of its regression, these were the best on the development scenes."""
     vectors = np.stack(
         list(map(_peer_vector, track(buildings.samples, "Peer", len(buildings.samples))))
     )
