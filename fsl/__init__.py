@@ -9,13 +9,15 @@ from fsl import registered_format1
 if TYPE_CHECKING:
     from fsl.core.errors import InputError
     from fsl.model.classifier import Classifier
+    from fsl.review.cover_survey import CoverSurvey
     from fsl.review.survey import Survey
     from fsl.settings import EncoderSettings
 
-__all__ = ["Classifier", "EncoderSettings", "InputError", "Survey"]
+__all__ = ["Classifier", "CoverSurvey", "EncoderSettings", "InputError", "Survey"]
 
 _MODULES = {
     "Classifier": "model.classifier",
+    "CoverSurvey": "review.cover_survey",
     "EncoderSettings": "settings",
     "InputError": "core.errors",
     "Survey": "review.survey",

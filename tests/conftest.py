@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from filelock import FileLock
@@ -10,6 +11,8 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["FSL_DEVICE"] = "cpu"
 for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "FSL_STUDY_URL", "FSL_MIRROR"):
     os.environ.pop(name, None)
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 from tests.helpers import CLASSES, fsl, write_scenes  # noqa: E402
 

@@ -108,5 +108,7 @@ class BothOutputs(nn.Module):
 def resample(cells: Tensor, grid: int) -> Tensor:
     """Average a square map's cells, [N, h * h, C], into a grid by area, which keeps their mean."""
     side = math.isqrt(int(cells.shape[1]))
+    if side == grid:
+        return cells
     overlap = np.eye(grid).repeat(side, 1) @ np.eye(side).repeat(grid, 0) / side
     return torch.from_numpy(np.kron(overlap, overlap)).float().to(cells) @ cells

@@ -23,6 +23,7 @@ def evaluate(
     model: Classifier, labelled: Labelled, sampling: Sampling | None = None
 ) -> dict[str, Any]:
     """Figures in per cent for the model's own answers, even where it was given a label."""
+    model.check_sorts("scored on labels")
     given = respelled(read_labelled(labelled), model.classes)
     if unknown := sorted({one.label for one in given} - set(model.classes)):
         raise InputError(

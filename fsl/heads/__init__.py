@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fsl.heads.head import Head
     from fsl.settings import EncoderSettings
 
-DEFAULT_HEAD = "linear"
+DEFAULT_HEAD, COVER_HEAD = "linear", "rbf"
 HEADS: "Catalogue[type[Head]]" = Catalogue("fsl.heads.kinds")
 
 

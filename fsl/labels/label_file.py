@@ -20,6 +20,7 @@ from fsl.sources.tile_size import is_tile_option
 
 WRITTEN_COLUMNS = ("path", "label", "id")
 WINDOW, OUTLINE = re.compile(r"\d+( \d+){3}"), re.compile(r"(MULTI)?POLYGON\b", re.IGNORECASE)
+POINT = re.compile(r"\d{1,9} \d{1,9}")
 
 
 def read_label_file(
@@ -101,12 +102,15 @@ def _labelled(
 def _own_columns(row: Entry, path: Path) -> set[str]:
     """Those that say which sample is meant. A user's own `id`, `time` or `window` stays a note."""
     has_window = WINDOW.fullmatch(row.others.get("window", ""))
+    has_point = POINT.fullmatch(row.others.get("point", ""))
     has_outline = OUTLINE.match(row.others.get("outline", ""))
     is_own = {
         "id": _has_id(row),
         "time": source_of(Sample(path)).kind == "frame",
-        "tile": (has_window or _has_id(row)) and is_tile_option(row.others.get("tile", "")),
+        "tile": (has_window or has_point or _has_id(row))
+        and is_tile_option(row.others.get("tile", "")),
         "window": has_window,
+        "point": has_point,
         "before": has_window or has_outline,
         "outline": has_outline,
     }

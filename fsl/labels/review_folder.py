@@ -31,6 +31,7 @@ class _Sample(BaseModel):
     id: str = ""
     time: float | None = None
     window: tuple[int, int, int, int] | None = None
+    point: tuple[int, int] | None = None
     tile: str | None = None
     outline: str | None = None
     before: list[str] | None = None
@@ -42,6 +43,7 @@ class _Sample(BaseModel):
             id=sample.id,
             time=sample.time,
             window=sample.window,
+            point=sample.point,
             tile=sample.tile or None,
             outline=sample.outline or None,
             before=[relative_path(path, folder) for path in sample.before] or None,
@@ -57,6 +59,7 @@ class _Sample(BaseModel):
             outline=self.outline or "",
             tile=self.tile or "",
             before=tuple(_absolute(path, folder) for path in self.before or ()),
+            point=self.point,
         )
 
 

@@ -43,7 +43,7 @@ class RecordStore:
                 self._version = folder.version()
             self.record = record
 
-    def import_labels(self, labelled: Labelled, sampling: Sampling) -> None:
+    def import_labels(self, labelled: Labelled, sampling: Sampling, *, points: bool) -> None:
         """Take in the user's own labels, or what has changed in them since last time."""
         source = "" if isinstance(labelled, Mapping) else str(Path(labelled).resolve())
         if self.folder and source == str(self.folder.label_file.resolve()):
@@ -53,21 +53,27 @@ class RecordStore:
         }
         given = without_test_part(read_labelled(labelled, known={path for path, *_ in earlier}))
         identified = one_label_each(_identified(given, earlier, sampling))
-        check_kind(identified, sampling, f"The labels in {source or 'the mapping'}")
+        check_kind(identified, sampling, f"The labels in {source or 'the mapping'}", points=points)
         keys = classes_beside(Path(source)) if source else []
         self.update(
             lambda old: old.with_classes(map(old.class_name, keys)).with_import(identified, source)
         )
 
 
-def check_kind(labelled: Iterable[LabelledSample], sampling: Sampling, subject: str) -> None:
-    """Buildings have features of their own, which say nothing of other samples."""
+def check_kind(
+    labelled: Iterable[LabelledSample], sampling: Sampling, subject: str, *, points: bool
+) -> None:
+    """Buildings and points have features of their own, which say nothing of other samples."""
     cut = Cut.of(one.sample for one in labelled)
-    if cut.kinds and ("building" in cut.kinds) != bool(sampling.footprints):
-        remedy = "Leave out --footprints" if sampling.footprints else "Give --footprints too"
-        raise InputError(
-            f"{subject} are of {cut.describe()}. {remedy}, or review in another folder."
-        )
+    for kind, option, given in (
+        ("point", "--cover", points),
+        ("building", "--footprints", sampling.footprints),
+    ):
+        if any((other == kind) != bool(given) for other in cut.kinds):
+            remedy = f"Leave out {option}" if given else f"Give {option} too"
+            raise InputError(
+                f"{subject} are of {cut.describe()}. {remedy}, or review in another folder."
+            )
 
 
 def _identified(

@@ -1,6 +1,6 @@
 """An encoder, a head and labelled examples: fit, predict, save, load."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -17,19 +17,21 @@ from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
 from fsl.features.encode import Encode
 from fsl.features.graph import SurveyGraph, big_enough
+from fsl.features.patches import EncodePatches, process_frames
 from fsl.features.perceptual import is_copy
 from fsl.features.stream import Result, process
-from fsl.heads import DEFAULT_HEAD, default_head
+from fsl.heads import DEFAULT_HEAD
 from fsl.heads.checks import Moments, is_shifted
 from fsl.heads.choice import head_class
 from fsl.heads.head import Head
 from fsl.labels.labelled import Labelled, read_labelled, without_test_part
 from fsl.model.cautions import CAUTIONS, other_kind
 from fsl.model.contents import Contents
+from fsl.model.cover import Scored, covers
 from fsl.model.examples import Examples
 from fsl.model.fitting import assemble, encode_survey
 from fsl.model.folder import read_model, write_model
-from fsl.model.options import check_layers, layered, sampling_of
+from fsl.model.options import COVER_ALONE, check_layers, head_for, layered, sampling_of
 from fsl.model.prediction import Prediction, as_table, columns
 from fsl.settings import EncoderSettings
 from fsl.sources.cut import Cut
@@ -78,6 +80,10 @@ class Classifier(Contents):
         )
         cut = Cut.of(one.sample for one in given)
         base, ready = cls.starting_point(start, encoder, sampling, cut)
+        if cut.of_points and paths:
+            say("Did not use the survey: a cover model learns from its points alone.")
+            paths = []
+        chosen = head_for(ready.settings, cut, head)
         if paths:
             check_layers(ready.settings, sampling)
         sampling = (cut | base.cut if base and not replace else cut).repeated(sampling)
@@ -86,13 +92,11 @@ class Classifier(Contents):
         if base and not replace:
             examples = examples.added_to(base.examples)
             if survey is None and len(kept := base.novelty.survey_vectors):
-                survey = Features(kept, ready.blocks)
+                survey = Features(kept, examples.features.blocks)
         graph, classes = None, len(examples.numbered()[0])
         if survey is not None and big_enough(len(survey), classes):
             graph = SurveyGraph.of(survey, classes)
-        model = cls.from_examples(
-            ready, examples, graph, head or default_head(ready.settings), base
-        )
+        model = cls.from_examples(ready, examples, graph, chosen, base)
         for message in [*_use_of_survey(survey, graph, model.head), *model.cautions()]:
             say(message)
         return model
@@ -111,6 +115,11 @@ class Classifier(Contents):
         if encoder:
             raise InputError("A model to start from brings its own encoder. Give only one of them.")
         base = start if isinstance(start, Classifier) else cls.load(start)
+        if base.maps_cover != bool(given and given.of_points):
+            raise InputError(
+                f"The starting model learned from {base.cut.describe()}. "
+                "A cover model can start only from another, with --cover or with labels of points."
+            )
         check_layers(base.encoder.settings, sampling, given)
         return base, base.encoder
 
@@ -156,18 +165,28 @@ class Classifier(Contents):
         )
         sampling = self.sampling(sampling)
         rows = self.stream(paths, sampling, cluster, call)
-        table = as_table(rows, columns(self.classes, part_columns(paths, sampling)))
+        table = as_table(rows, self.columns(part_columns(paths, sampling)))
         table.attrs["cautions"] = self.cautions(call)
         for caution in table.attrs["cautions"]:
             say(caution)
         return table
 
+    def columns(self, parts: Sequence[str] = ()) -> list[str]:
+        return columns(self.classes, parts, cover=self.maps_cover)
+
     def sampling(self, given: Sampling | None = None) -> Sampling:
         """Completed by how the model's own samples were cut. It asks for what it cannot know."""
         check_layers(self.encoder.settings, sampling := given or Sampling())
+        if self.maps_cover and (sampling.footprints or sampling.before):
+            raise InputError(COVER_ALONE)
         return self.cut.repeated(sampling)
 
+    def check_sorts(self, action: str) -> None:
+        if self.maps_cover:
+            raise InputError(f"This model cannot be {action}: it gives a class to every pixel.")
+
     def check_takes_photos(self, action: str) -> None:
+        self.check_sorts(action)
         if self.encoder.settings.layers:
             raise InputError(
                 f"This model cannot be {action}: it needs more than a photo, "
@@ -183,10 +202,14 @@ class Classifier(Contents):
     ) -> Iterator[Prediction]:
         """The files' rows, as they become ready. Their vectors are added to `call`."""
         pictures = scan(paths, self.sampling(sampling), "Sorting")
+        if self.maps_cover:
+            return self.judge(process_frames(pictures, EncodePatches(self.encoder), cluster), call)
         return self.judge(process(pictures, Encode(self.encoder), cluster), call)
 
     def judge(self, results: Iterable[Result], call: Moments | None = None) -> Iterator[Prediction]:
         """The rows of encoded samples. One that the model was given a label for has that label."""
+        if self.maps_cover:
+            return self._map(results, call)
         return (row.overruled(self.given_label(row.sample)) for row in self.score(results, call))
 
     def score(self, results: Iterable[Result], call: Moments | None = None) -> Iterator[Prediction]:
@@ -236,6 +259,12 @@ class Classifier(Contents):
 
     def __repr__(self) -> str:
         return f"Classifier(encoder={self.encoder.settings.name!r}, classes={self.classes})"
+
+    def _map(self, frames: Iterable[Result], call: Moments | None) -> Iterator[Prediction]:
+        for scored, cover in covers(Scored.of(one, self.head, self.novelty) for one in frames):
+            if call and cover:
+                call.cut |= Cut.of([scored.result.sample])
+            yield Prediction.of_cover(scored, self.classes, cover)
 
     @cached_property
     def _given(self) -> dict[str, str]:

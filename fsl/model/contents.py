@@ -23,3 +23,8 @@ class Contents:
     @property
     def cut(self) -> Cut:
         return self.examples.cut
+
+    @property
+    def maps_cover(self) -> bool:
+        """It learned from points, and gives a class to each pixel of a photo."""
+        return self.cut.of_points

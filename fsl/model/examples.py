@@ -1,6 +1,7 @@
 """The labelled samples that a model keeps, as features."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -11,9 +12,11 @@ from fsl.core.progress import say
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
 from fsl.features.encode import Encode
-from fsl.features.stream import process_labelled
+from fsl.features.patches import EncodePatches, point_features, process_points
+from fsl.features.stream import Result, process_labelled
 from fsl.labels.label import LabelledSample, one_label_each
 from fsl.labels.spelling import spellings
+from fsl.model.cover import NO_DATA
 from fsl.sources.cut import Cut
 from fsl.sources.source import Sampling
 
@@ -40,8 +43,10 @@ class Examples:
     ) -> Self:
         """Copies count once. Unreadable samples, and those with two labels, are left out."""
         readable, records = [], {}
+        of_points = Cut.of(one.sample for one in labelled).of_points
         job, title = Encode(encoder), "Encoding labelled photos"
-        for one, result in process_labelled(labelled, job, title, sampling):
+        results = process_labelled(labelled, job, title, sampling)
+        for one, result in _points(labelled, encoder, sampling) if of_points else results:
             if result.error:
                 say(f"Left out {one.sample.describe()}: {result.error}.")
             else:
@@ -52,7 +57,8 @@ class Examples:
             raise InputError(f"No usable photo is left of {', '.join(lost)}. Add one to each.")
         own = [records[one.sample.id] for one in kept]
         hashes = np.stack([record["hash"] for record in own])
-        examples = cls.of(Features.stack(own, encoder.blocks), kept, hashes)
+        features = point_features(own) if of_points else Features.stack(own, encoder.blocks)
+        examples = cls.of(features, kept, hashes)
         # Labelled photos stay whole at a size in metres, but the survey's rasters are cut at it.
         asked = frozenset([sampling.tile] if sampling and sampling.tile else [])
         return replace(examples, cut=replace(examples.cut, tiles=examples.cut.tiles or asked))
@@ -83,4 +89,20 @@ class Examples:
         if len(classes) < 2:
             named = f"only {classes.item()!r}" if len(classes) else "none"
             raise InputError(f"A model needs at least two classes, and has {named}. Label another.")
+        if self.cut.of_points and len(classes) > NO_DATA:
+            raise InputError(f"A mask can hold {NO_DATA} classes, and there are more. Merge some.")
         return classes.tolist(), numbers
+
+
+def _points(
+    labelled: list[LabelledSample], encoder: Encoder, sampling: Sampling | None
+) -> Iterator[tuple[LabelledSample, Result]]:
+    if whole := next((one for one in labelled if not one.sample.point), None):
+        raise InputError(
+            f"{whole.sample.describe()} has no point, though other labels do. Keep them apart."
+        )
+    tile = sampling.tile if sampling else ""
+    points = [replace(one.sample, tile=tile or one.sample.tile) for one in labelled]
+    results = process_points(points, EncodePatches(encoder))
+    for one, point in zip(labelled, points, strict=True):
+        yield one._replace(sample=results[point].sample), results[point]

@@ -98,10 +98,11 @@ def _assemble(config: dict[str, Any], encoder: Encoder, arrays: Arrays) -> Conte
     if len(config["classes"]) != examples["labels"].max() + 1:
         raise ValueError(f"{CONFIG} lists another number of classes than the head has")
     labels = np.array(config["classes"])[examples["labels"]]
+    ids, cut = np.array(_as_words(examples["ids"])), Cut.unpack(config.get("cut"))
     features = Features(
         examples["vectors"], encoder.blocks, *map(examples.get, ("tokens", "positions"))
     )
-    ids, cut = np.array(_as_words(examples["ids"])), Cut.unpack(config.get("cut"))
+    features = Features.plain(features.vectors) if cut.of_points else features
     return Contents(
         encoder,
         config["classes"],

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 from fsl.core.errors import InputError
 from fsl.core.files import StrPath, shown_path
+from fsl.features import patches
+from fsl.heads import COVER_HEAD, default_head
+from fsl.heads.choice import head_class
 from fsl.settings import EncoderSettings, Layer, LayeredSettings
 from fsl.sources.cut import Cut
 from fsl.sources.listing import Photos, list_files
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 # On development scenes of xBD, 168 and 224 px were no more accurate, at two to four times the cost.
 BUILDING_SIDE = 112
 ANY_SIZE = {EncoderSettings().name, "best"}  # Many other encoders run at only one size.
+COVER_ALONE = (
+    "A cover map is of whole frames, as they are now. Leave out --footprints and --before."
+)
 
 
 def sampling_of(
@@ -52,14 +58,29 @@ def sampling_of(
 def layered(
     settings: EncoderSettings, sampling: Sampling, given: Cut | None = None
 ) -> EncoderSettings:
-    """The settings of an encoder that also looks at a sample's outline, or its ground before."""
+    """The settings of an encoder that keeps every patch, or sees outlines or the ground before."""
+    if given and given.of_points:
+        if sampling.footprints or sampling.before:
+            raise InputError(COVER_ALONE)
+        size = settings.size if "size" in settings.model_fields_set else patches.SIDE
+        changes = {"size": size, "grid": patches.GRID, "middle_layer": False}
+        return settings.model_copy(update=changes)
     if not (layers := _at_hand(sampling, given)):
         return settings
     is_free = (
         "mask" in layers and settings.name in ANY_SIZE and "size" not in settings.model_fields_set
     )
-    changes = {"sees": layers} | ({"size": BUILDING_SIDE} if is_free else {})
-    return LayeredSettings.model_validate(settings.model_dump() | changes)
+    added = {"sees": layers} | ({"size": BUILDING_SIDE} if is_free else {})
+    return LayeredSettings.model_validate(settings.model_dump() | added)
+
+
+def head_for(settings: EncoderSettings, given: Cut, chosen: str | None) -> str:
+    """The name of the chosen head, or else of the best one for these samples."""
+    if not given.of_points:
+        return chosen or default_head(settings)
+    if chosen and head_class(chosen).needs_tokens:
+        raise InputError(f"A cover map cannot use the head {chosen}. Leave out --head.")
+    return chosen or COVER_HEAD
 
 
 def check_layers(settings: EncoderSettings, sampling: Sampling, given: Cut | None = None) -> None:

@@ -9,13 +9,17 @@ import numpy as np
 
 from fsl.core.files import shown_path
 from fsl.features.stream import Result
+from fsl.model.cover import Cover, Scored
 from fsl.sources.sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
 
 CLOSE_CALL = 0.3  # Two probabilities this near, such as 0.65 and 0.35, make a row `unsure`.
+UNSURE_COVER = 0.5  # Below this, the model expects most of a frame's pixels to be wrong.
 DECIMALS = 6
+COVER, AREA = "cover_", "area_m2_"  # A class's name follows each.
+CLASS_COLUMNS = ("p_", COVER, AREA)
 FIRST_COLUMNS = ("path", "label", "confidence", "status", "note", "lat", "lon")
 
 Status = Literal["ok", "unsure", "unknown", "unreadable"]
@@ -34,6 +38,8 @@ class Prediction:
     probabilities: dict[str, float] = field(default_factory=dict)
     thumbnail: bytes = b""
     before_thumbnail: bytes = b""
+    cover: Cover | None = None
+    measures: dict[str, float] = field(default_factory=dict)  # Its cover, as cells.
 
     @classmethod
     def unscored(cls, result: Result) -> Self:
@@ -64,6 +70,33 @@ class Prediction:
             **_thumbnails(result),
         )
 
+    @classmethod
+    def of_cover(cls, scored: Scored, classes: list[str], cover: Cover | None) -> Self:
+        """Its label is the class that covers most, and its confidence the mean of its patches'."""
+        if not cover:
+            return cls.unscored(scored.result)
+        status: Status = "ok"
+        note = ""
+        if scored.novelty > 1:
+            status, note = "unknown", "mostly unlike every class"
+        elif scored.confidence < UNSURE_COVER:
+            status, note = "unsure", "much of it is a close call"
+        shares = dict(zip(classes, cover.shares, strict=True))
+        measures = {COVER + name: round(share, DECIMALS) for name, share in shares.items()}
+        if cover.area is not None:
+            measures |= {AREA + name: round(cover.area * part, 2) for name, part in shares.items()}
+        return cls(
+            sample=scored.result.sample,
+            status=status,
+            label=max(shares, key=shares.__getitem__),
+            confidence=round(scored.confidence, DECIMALS),
+            note=note,
+            novelty=round(scored.novelty, 4),
+            cover=cover,
+            measures=measures,
+            **_thumbnails(scored.result),
+        )
+
     def overruled(self, label: str | None) -> Self:
         """With a person's label, if there is one. The probabilities stay the model's own."""
         if label is None or self.status == "unreadable":
@@ -91,6 +124,7 @@ class Prediction:
             **self.sample.part_cells(),
             **dict(self.sample.attributes),
             **{f"p_{name}": share for name, share in self.probabilities.items()},
+            **self.measures,
         }
 
 
@@ -99,9 +133,11 @@ def _thumbnails(result: Result) -> dict[str, Any]:
     return {name: result.record[name].tobytes() for name in names}
 
 
-def columns(classes: list[str], parts: Sequence[str] = ()) -> list[str]:
+def columns(classes: list[str], parts: Sequence[str] = (), *, cover: bool = False) -> list[str]:
     """`parts` are the columns that only some samples have, such as `time`."""
-    return [*FIRST_COLUMNS, *(f"p_{name}" for name in classes), "novelty", *parts, "source", "id"]
+    prefixes = [COVER, *[AREA] * ("window" in parts)] if cover else ["p_"]
+    by_class = (prefix + name for prefix in prefixes for name in classes)
+    return [*FIRST_COLUMNS, *by_class, "novelty", *parts, "source", "id"]
 
 
 def as_table(rows: Iterable[Prediction], names: list[str]) -> "pd.DataFrame":

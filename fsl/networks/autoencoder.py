@@ -13,9 +13,7 @@ CELL = 4  # A cell of the grid stands for a square of this many pixels a side.
 CHANNELS = CELL**2  # So the latent holds a third as many numbers as the picture.
 LEARNING_RATE = 0.006  # It was the best of 0.001, 0.003 and 0.006 on CIFAR-100's validation part.
 FIRST_LOG_VARIANCE = -8.0  # Starting with little noise, it learns in a few hundred steps.
-LATENT_SCALE = (
-    8.0  # The means start this much larger than a layer's usual output, for the same end.
-)
+LATENT_SCALE = 8.0  # For the same end, the means start so many times a layer's usual output.
 
 
 class _Residual(nn.Module):

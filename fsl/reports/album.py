@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fsl.core.errors import UnreadableError
 from fsl.model.prediction import Prediction
-from fsl.reports.page_data import jpegs, outline_path
+from fsl.reports.page_data import jpegs, outline_path, overlay_png
 from fsl.sources.sample import Sample
 
 # With these, the pictures take at most about 70 MB of a page, which opens in a few seconds.
@@ -40,6 +40,7 @@ Pair = tuple[bytes, bytes]  # JPEGs of the ground after and before. The second m
 class Pictures(NamedTuple):
     row: int
     outline: str
+    overlay: bytes
     small: Pair
     large: Pair | None  # It is `small` where the file holds no more detail.
 
@@ -47,11 +48,14 @@ class Pictures(NamedTuple):
 class _Entry(NamedTuple):
     row: int
     sample: Sample
+    overlay: bytes
     small: Pair
 
 
 def clarity(row: Prediction) -> float | None:
     """How good an example it is. A person's label is certain, but may be a hard case."""
+    if row.cover:
+        return max(row.cover.shares)
     return row.probabilities.get(row.label or "") if row.status == "ok" else None
 
 
@@ -66,7 +70,8 @@ class Album:
 
     def add(self, number: int, row: Prediction) -> None:
         if row.thumbnail:
-            content = pickle.dumps((row.sample, (row.thumbnail, row.before_thumbnail)))
+            overlay = overlay_png(row.cover, row.sample) if row.cover else b""
+            content = pickle.dumps((row.sample, overlay, (row.thumbnail, row.before_thumbnail)))
             self._database.execute(
                 "INSERT INTO samples VALUES (?, ?, ?, ?, ?)",
                 (number, row.label, clarity(row), row.confidence, content),
@@ -80,19 +85,19 @@ class Album:
             while batch := list(islice(waiting, 2 * READERS)):
                 has_room = large_bytes < LARGE_BYTES and count < MOST_LARGE
                 pairs = pool.map(_large, batch) if has_room else [None] * len(batch)
-                for (row, sample, small), large in zip(batch, pairs, strict=True):
+                for (row, sample, overlay, small), large in zip(batch, pairs, strict=True):
                     large_bytes += _bytes(large) if large and large is not small else 0
                     count += 1
-                    yield Pictures(row, outline_path(sample), small, large)
+                    yield Pictures(row, outline_path(sample), overlay, small, large)
 
     def _with_thumbnails(self) -> Iterator[_Entry]:
         spent = 0
         for (row,) in self._database.execute(IN_ORDER_OF_NEED):
             found = self._database.execute("SELECT content FROM samples WHERE row = ?", (row,))
-            sample, small = pickle.loads(found.fetchone()[0])
-            if (spent := spent + _bytes(small)) > THUMBNAIL_BYTES:
+            sample, overlay, small = pickle.loads(found.fetchone()[0])
+            if (spent := spent + _bytes(small) + len(overlay)) > THUMBNAIL_BYTES:
                 return
-            yield _Entry(row, sample, small)
+            yield _Entry(row, sample, overlay, small)
 
 
 def _large(entry: _Entry) -> Pair | None:

@@ -10,20 +10,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from fsl.model.prediction import Cell, Prediction
+from fsl.model.prediction import CLASS_COLUMNS, Cell, Prediction
 from fsl.reports.markup import GENERATOR
 from fsl.reports.writers import Summary, Writer
 from fsl.sources.sample import Sample
 
 # A GIS wants one kind of geometry in a layer, so photos beside polygons get a second one.
 LAYER, SECOND_LAYER = "predictions", "photos"
-NUMBERS = {
-    "confidence",
-    "lat",
-    "lon",
-    "novelty",
-    "time",
-}  # These are numbers even if all are empty.
+# These are numbers even if all are empty.
+NUMBERS = {"confidence", "lat", "lon", "novelty", "time"}
 
 
 class GeoPackage(Writer):
@@ -95,7 +90,7 @@ def _column(name: str, cells: list[Cell]) -> tuple[np.ndarray, np.ndarray]:
     """Its values in the narrowest type that holds them all, and which of them are missing."""
     missing = np.array([cell is None for cell in cells], bool)
     kinds = {type(cell) for cell in cells if cell is not None}
-    if name in NUMBERS or name.startswith("p_") or kinds == {int, float}:
+    if name in NUMBERS or name.startswith(CLASS_COLUMNS) or kinds == {int, float}:
         kinds = {float}
     if kinds in ({bool}, {int}, {float}):
         return np.array([cell or 0 for cell in cells], kinds.pop()), missing

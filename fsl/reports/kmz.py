@@ -5,7 +5,6 @@ import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import cycle
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -13,13 +12,12 @@ from typing import IO
 import numpy as np
 
 from fsl.model.prediction import Prediction
+from fsl.reports.colours import class_colours
 from fsl.reports.markup import GENERATOR, NO_LABEL, text
 from fsl.reports.writers import Summary, Writer
 from fsl.sources.geometry import polygons, wrapped
 from fsl.sources.sample import Sample
 
-# Okabe and Ito's colours, which colour-blind people can tell apart. KML gives blue, green, red.
-COLOURS = ("005ed5", "e9b456", "009fe6", "739e00", "a779cc", "42e4f0", "b27200")
 GREY = "999999"
 # This keeps a file of many buildings small enough to send, and a rare class has all its pictures.
 PICTURES_PER_CLASS = 2_000
@@ -64,7 +62,9 @@ class Kmz(Writer):
         self.folders[row.label].write(placemark.encode())
 
     def finish(self, summary: Summary) -> None:
-        colours = dict(zip(filter(None, self.styles), cycle(COLOURS)))
+        labels = list(filter(None, self.styles))
+        codes = (bytes(colour[::-1]).hex() for colour in class_colours(len(labels)))  # KML is BGR.
+        colours = dict(zip(labels, codes, strict=True))
         styles = (
             _style(name, colours.get(label or "", GREY)) for label, name in self.styles.items()
         )

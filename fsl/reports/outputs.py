@@ -10,7 +10,8 @@ from tempfile import TemporaryFile
 
 from fsl.core.errors import InputError
 from fsl.core.files import replacing
-from fsl.model.prediction import Prediction, columns
+from fsl.model.cover import CoverTotals
+from fsl.model.prediction import Prediction
 from fsl.reports.geopackage import GeoPackage
 from fsl.reports.gpx import Gpx
 from fsl.reports.kmz import Kmz
@@ -40,13 +41,34 @@ class Tally:
         self.placed += row.sample.position is not None
 
     def __str__(self) -> str:
-        lines = [f"{count:>8,}  {label}" for label, count in self.labels.most_common()]
         doubts = (f"{self.statuses[name]:,} {name}" for name in ("unsure", "unknown", "unreadable"))
         total = (
             f"{self.statuses.total():,} rows: {', '.join(doubts)}; {self.placed:,} with a position."
         )
+        *lines, basis = self.figures()
+        return "\n".join([*lines, total, basis])
+
+    def figures(self) -> list[str]:
+        """A line for each class, and then what they rest on."""
         guess = "These counts are the model's guess. Random checks in `fsl review` give intervals."
-        return "\n".join([*lines, total, guess])
+        return [*(f"{count:>8,}  {label}" for label, count in self.labels.most_common()), guess]
+
+
+@dataclass
+class CoverTally(Tally):
+    classes: list[str] = field(default_factory=list)
+    totals: CoverTotals = field(default_factory=CoverTotals)
+
+    def add(self, row: Prediction) -> None:
+        super().add(row)
+        self.totals.add(row.cover)
+
+    def figures(self) -> list[str]:
+        lines = [
+            f"{share:>8.1%}  {name}" + (f", {area:,.0f} m²" if area is not None else "")
+            for name, share, area in self.totals.by_class(self.classes)
+        ]
+        return [*lines, "These shares are the model's guess. `fsl evaluate --masks` measures it."]
 
 
 def check_outputs(files: list[Path], parts: Sequence[str] = ()) -> None:
@@ -67,17 +89,19 @@ def write_outputs(
     classes: list[str],
     parts: Sequence[str] = (),
     summarise: Callable[[], Summary] = Summary,
+    *,
+    cover: bool = False,
 ) -> Tally:
     """Rows go to nameless files first, so that even a killed run leaves nothing behind."""
     check_outputs(files, parts)
-    tally, writers = Tally(), list[Writer]()
+    tally, writers = CoverTally(classes=classes) if cover else Tally(), list[Writer]()
     with ExitStack() as stack:
         for file in files:
             file.parent.mkdir(parents=True, exist_ok=True)
             spool = stack.enter_context(
                 TemporaryFile("w+", encoding="utf-8", newline="", dir=file.parent)
             )
-            writers.append(WRITERS[file.suffix.lower()](spool, classes, columns(classes, parts)))
+            writers.append(WRITERS[file.suffix.lower()](spool, classes, parts, cover))
             writers[-1].start()
         for row in rows:
             tally.add(row)

@@ -1,11 +1,14 @@
 """A sample's place, outline and pictures, in the forms that both pages' scripts take."""
 
+import io
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from fsl.core.errors import UnreadableError
+from fsl.model.cover import Cover, as_shown, reduced, resized
 from fsl.sources.geometry import outline_in_picture, polygons, wrapped
 from fsl.sources.photo import Photo
 from fsl.sources.reading import read_sample
@@ -55,6 +58,13 @@ def jpegs(sample: Sample, side: int, quality: int) -> tuple[bytes, bytes]:
     photo = read_sample(sample, side // 2 if sample.kind in {"photo", "frame"} else side)[1]
     before = Photo(photo.before).jpeg(side, quality) if photo.before else b""
     return photo.jpeg(side, quality), before
+
+
+def overlay_png(cover: Cover, frame: Sample) -> bytes:
+    """Its places among the classes as levels of grey, which `parts.js` turns into their colours."""
+    places = resized(cover.places, reduced(cover.places.shape[::-1]))
+    Image.fromarray(as_shown(places, frame)).save(buffer := io.BytesIO(), "PNG")
+    return buffer.getvalue()
 
 
 def _simplified(ring: np.ndarray) -> np.ndarray:

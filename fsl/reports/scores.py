@@ -26,6 +26,18 @@ def format_scores(scores: dict[str, Any]) -> str:
     )
 
 
+def format_cover_scores(scores: dict[str, Any]) -> str:
+    width = max(map(len, scores["classes"]))
+    lines = [f"{'':{width}}    IoU  true share  predicted  error in a frame's share"]
+    row_format = "{iou:5.1f}  {share:10.1f}  {predicted_share:9.1f}  {share_error:24.1f}"
+    lines += [f"{name:{width}}  {row_format.format(**r)}" for name, r in scores["classes"].items()]
+    overall = (
+        "mIoU {miou:.1f} and accuracy {accuracy:.1f} on {frames:,} frame(s); "
+        "{unreadable} unreadable.\nLeft out {left_out:.1f} % of the pixels, which have no class."
+    )
+    return "\n".join([*lines, "", overall.format(**scores)])
+
+
 def score_cautions(scores: dict[str, Any]) -> list[str]:
     cautions = list(scores["cautions"])
     if seen := scores["seen_in_training"]:
@@ -33,7 +45,7 @@ def score_cautions(scores: dict[str, Any]) -> list[str]:
             f"The model learned from {seen:,} of these photos or from copies of them, "
             "which flatters it."
         )
-    if scores["accuracy"] <= scores["commonest_share"] < 100:
+    if scores["accuracy"] <= scores.get("commonest_share", 100) < 100:
         cautions.append(
             "On these photos, the model is no better than always guessing the commonest class, "
             f"which is right for {scores['commonest_share']:.1f} %."

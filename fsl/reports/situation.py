@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TextIO
 
 from fsl.core.files import shown_path
+from fsl.model.cover import CoverTotals
 from fsl.model.prediction import Prediction
 from fsl.reports.album import Album, Pair, clarity
 from fsl.reports.ground import Ground, webp
@@ -19,6 +20,7 @@ DATA = "<!-- data -->"
 # The rasters of each date share so many pixels, which take 64 MB in the writer and in a browser.
 GROUND_PIXELS = 16_000_000
 LONGEST_WEBP = 16_383
+SHARE_DECIMALS = 4
 
 
 class SituationReport(Writer):
@@ -30,7 +32,8 @@ class SituationReport(Writer):
     def start(self) -> None:
         from fsl.reports.pages import templates
 
-        head, self.tail = templates.get_template("report.html").render().split(DATA)
+        page = templates.get_template("report.html").render(cover=self.cover)
+        (head, self.tail), self.totals = page.split(DATA), CoverTotals()
         self.album, self.ground, self.kinds, self.count = Album(), Ground(), set[str](), 0
         self.out.write(f'{head}<script type="application/json" id="rows">[')
 
@@ -40,6 +43,9 @@ class SituationReport(Writer):
             *(shown_path(sample.path), sample.name, row.label, row.confidence, clarity(row)),
             *(row.status, row.note, row.source, place_of(sample), attributes_of(sample), sample.id),
         ]
+        if cover := row.cover:
+            cells += [[round(share, SHARE_DECIMALS) for share in cover.shares], cover.area]
+            self.totals.add(cover)
         self.out.write(f"{',' * bool(self.count)}\n{_json(cells)}")
         self.album.add(self.count, row)
         self.count += 1
@@ -50,7 +56,9 @@ class SituationReport(Writer):
     def finish(self, summary: Summary) -> None:
         self.out.write("]</script>\n")
         made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
+        about: dict[str, object]
         about = {"classes": self.classes, "unit": unit_of(self.kinds), "made": made}
+        about["cover"] = self.totals.by_class(self.classes)
         self._write_blocks([("summary", asdict(summary) | about), ("ground", self._overlays())])
         self._write_blocks(self._pictures())
         self.out.write(self.tail)
@@ -75,7 +83,9 @@ class SituationReport(Writer):
             after, before = (data_url(content) if content else "" for content in pair)
             return {"after": after, "before": before, "outline": outline, "size": size}
 
-        for row, outline, small, large in self.album.chosen():
+        for row, outline, overlay, small, large in self.album.chosen():
+            if overlay:
+                yield f"overlay-{row}", data_url(overlay, "png")
             yield f"small-{row}", block(small, outline, "large" if large == small else "small")
             if large and large != small:
                 yield f"large-{row}", block(large, outline, "large")

@@ -11,7 +11,7 @@ from typing import Self, TextIO
 
 from fsl.labels.spreadsheet import BYTE_ORDER_MARK, CSV_ENCODING, protect, unprotect
 from fsl.model.contents import Contents
-from fsl.model.prediction import FIRST_COLUMNS, Cell, Prediction, columns
+from fsl.model.prediction import CLASS_COLUMNS, COVER, FIRST_COLUMNS, Cell, Prediction, columns
 from fsl.sources.cut import Cut
 from fsl.sources.geometry import as_geojson
 from fsl.sources.sample import PART_COLUMNS
@@ -42,8 +42,9 @@ class Summary:
 
 
 class Writer(ABC):
-    def __init__(self, out: TextIO, classes: list[str], names: list[str]) -> None:
-        self.out, self.classes, self.names = out, classes, names
+    def __init__(self, out: TextIO, classes: list[str], parts: Sequence[str], cover: bool) -> None:
+        self.out, self.classes, self.cover = out, classes, cover
+        self.names = columns(classes, parts, cover=cover)
 
     @classmethod
     def may_replace(cls, file: Path, parts: Sequence[str]) -> bool:
@@ -82,7 +83,9 @@ class Table(Writer):
         ):
             rows = csv.DictReader(text)
             others = {
-                unprotect(name) for name in rows.fieldnames or () if not name.startswith("p_")
+                unprotect(name)
+                for name in rows.fieldnames or ()
+                if not name.startswith(CLASS_COLUMNS)
             }
             is_ours = set(FIRST_COLUMNS) <= others <= set(columns([], [*PART_COLUMNS, *parts]))
             return is_ours and not any(map(_is_corrected, rows))
@@ -100,6 +103,10 @@ class Table(Writer):
 
 def _is_corrected(row: Mapping[str, str]) -> bool:
     is_the_models = row["label"] and row.get("source", "model") == "model"
+    if is_the_models and not any(name.startswith("p_") for name in row if name):
+        shares = [cell for name, cell in row.items() if name and name.startswith(COVER)]
+        with suppress(ValueError, KeyError):
+            return float(row[COVER + unprotect(row["label"])]) < max(map(float, shares))
     return bool(is_the_models) and row.get(f"p_{unprotect(row['label'])}") != row["confidence"]
 
 

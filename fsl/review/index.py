@@ -11,6 +11,7 @@ import numpy as np
 from fsl.core.progress import track
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features, position_of
+from fsl.features.cache import Record
 from fsl.features.encode import Encode
 from fsl.features.stream import Result, process
 from fsl.sources.reading import plan, take
@@ -27,12 +28,15 @@ class Encoded(NamedTuple):
 class SurveyIndex:
     """One thread encodes while others read. A sample's row never changes."""
 
+    job_class = Encode
+
     def __init__(
         self, paths: list[Path], encoder: Encoder, sampling: Sampling, *, keep_tokens: bool
     ) -> None:
-        self.paths, self.job, self.sampling = paths, Encode(encoder), sampling
+        self.paths, self.job, self.sampling = paths, self.job_class(encoder), sampling
         self.blocks = encoder.blocks
-        self.samples: list[Sample] = []
+        self.scanned: list[Sample] = []  # All that the files gave, and could be read.
+        self.samples: list[Sample] = []  # Those that may be suggested. Here they are the same.
         self.rows: dict[str, int] = {}  # By id. Of a photo's copies, it holds the first.
         self.unreadable: list[Result] = []
         self.complete = False
@@ -61,7 +65,7 @@ class SurveyIndex:
                     yield picture
 
         last = None
-        for result in process(pictures(), self.job):
+        for result in self.process(pictures()):
             if stop and stop.is_set():
                 return
             if (step := origins.popleft()) != last:
@@ -70,15 +74,25 @@ class SurveyIndex:
             if result.error:
                 self.unreadable.append(result)
                 continue
-            self._vectors.append(result.record["vector"])
-            self._hashes.append(result.record["hash"])
-            self._positions.append(position_of(result.record))
-            if self._tokens:
-                self._tokens.append(result.record["tokens"])
-            self.samples.append(result.sample)
-            self.rows.setdefault(result.sample.id, len(self.samples) - 1)
+            self.scanned.append(result.sample)
+            self._take(result)
             on_sample()
         self.complete = True
+
+    def process(self, pictures: Iterable[Picture]) -> Iterator[Result]:
+        return process(pictures, self.job)
+
+    def _take(self, result: Result) -> None:
+        self._add(result.sample, result.record)
+
+    def _add(self, sample: Sample, record: Record) -> None:
+        self._vectors.append(record["vector"])
+        self._hashes.append(record["hash"])
+        self._positions.append(position_of(record))
+        if self._tokens:
+            self._tokens.append(record["tokens"])
+        self.samples.append(sample)
+        self.rows.setdefault(sample.id, len(self.samples) - 1)
 
     def find(self, sample_id: str) -> Sample | None:
         return self.samples[self.rows[sample_id]] if sample_id in self.rows else None
@@ -110,7 +124,7 @@ class SurveyIndex:
         """Every sample and every unreadable file, in the order of `fsl predict`."""
         failures = (Picture(result.sample, error=result.error) for result in self.unreadable)
         numbered = [
-            *zip(self._sample_steps, map(Picture, self.samples), strict=False),
+            *zip(self._sample_steps, map(Picture, self.scanned), strict=False),
             *zip(self._unreadable_steps, failures, strict=False),
         ]
         numbered.sort(key=lambda pair: (pair[0], (pair[1].sample.window or (0, 0))[1::-1]))
@@ -119,7 +133,7 @@ class SurveyIndex:
     def results(self) -> Iterator[Result]:
         """Their records, which the cache has, so the files need not be read again."""
         pictures = self.in_file_order()
-        return process(track(pictures, "Sorting", len(pictures)), self.job)
+        return self.process(track(pictures, "Sorting", len(pictures)))
 
 
 class _GrowingArray:

@@ -30,7 +30,7 @@ def with_whereabouts(record: Record, index: SurveyIndex) -> Record:
     found = {key: one for key in (*record.labels, *record.skipped) if (one := index.find(key))}
     labelled = [found[key] for key in record.labels if key in found]
     landmarks = {one.sample.id: one for one in record.landmarks}
-    for sample in [*index.samples[:FROM_THE_SURVEY], *labelled[-FROM_THE_LABELS:]]:
+    for sample in [*index.scanned[:FROM_THE_SURVEY], *labelled[-FROM_THE_LABELS:]]:
         with suppress(OSError):  # Its card may have been unplugged.
             landmark = Landmark(replace(sample, before=()), sample.path.stat().st_size)
             landmarks.pop(sample.id, None)
@@ -39,10 +39,10 @@ def with_whereabouts(record: Record, index: SurveyIndex) -> Record:
     return replace(record.with_places(found), landmarks=latest)
 
 
-def default_folder(photos: Path, paths: list[Path]) -> Path:
+def default_folder(photos: Path, paths: list[Path], ending: str = "review") -> Path:
     """The review of these files in the working folder, or else a name for a new one."""
-    name = f"{photos.resolve().name}-review"
-    states = [*Path().glob(f"*-review/{STATE}"), *Path().glob(f"*-review-[0-9]*/{STATE}")]
+    name = f"{photos.resolve().name}-{ending}"
+    states = [*Path().glob(f"*-{ending}/{STATE}"), *Path().glob(f"*-{ending}-[0-9]*/{STATE}")]
     reviews = {}
     for folder in sorted((state.parent for state in states), key=lambda f: (f.name != name, f)):
         try:

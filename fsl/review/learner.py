@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph, big_enough
 from fsl.heads import DEFAULT_HEAD
 from fsl.heads.choice import head_class
-from fsl.heads.kinds.gaussian_process import GaussianProcessHead
+from fsl.heads.kernels import KernelHead
 from fsl.model.examples import Examples
 from fsl.review.strategy import QueryStrategy
 from fsl.review.variance_reduction import most_informative
@@ -29,7 +30,10 @@ class Learner:
     def __init__(self, features: Features, head: str = DEFAULT_HEAD) -> None:
         self.features, self.head = features, head_class(head)
         self.graph = SurveyGraph.of(features)
-        self.strategy = QueryStrategy(self.graph)
+
+    @cached_property
+    def strategy(self) -> QueryStrategy:
+        return QueryStrategy(self.graph)
 
     def survey(self, classes: int) -> SurveyGraph | None:
         return self.graph if big_enough(len(self.features), classes) else None
@@ -48,7 +52,7 @@ class Learner:
             uncertainty = 1 - (first - second)
         answered = np.vstack([examples.features.vectors, self.features.vectors[list(skipped)]])
         offered = ~np.isin(self.graph.rows, [*labelled, *skipped])
-        if isinstance(head, GaussianProcessHead):
+        if isinstance(head, KernelHead):
             nodes = self.graph.features
             chosen = most_informative(head, examples.features, nodes, offered, count)
         else:

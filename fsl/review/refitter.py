@@ -10,8 +10,8 @@ import numpy as np
 
 from fsl.evaluation.counts import Row
 from fsl.labels.record import Record
+from fsl.review.base import BaseSurvey
 from fsl.review.learner import Update
-from fsl.review.survey import Survey
 from fsl.sources.sample import Sample
 
 SUGGESTIONS = 20  # These last a quick person until the next refit is done.
@@ -60,7 +60,7 @@ class Sorting:
 class Refitter:
     """Answers from the latest update, which may lag a label or two behind the survey."""
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: BaseSurvey) -> None:
         self.survey, self.index, self.failure = survey, survey.index, ""
         self.update = Update()
         self.suggestions: list[Sample] = []

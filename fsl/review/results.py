@@ -1,24 +1,26 @@
 """A review's results: saving them, and knowing whether the saved ones are up to date."""
 
 import threading
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from fsl.core.errors import InputError
 from fsl.labels.record import Record
 from fsl.labels.review_folder import ReviewFolder
+from fsl.reports.masks import writing_masks
 from fsl.reports.outputs import check_outputs, write_outputs
 from fsl.reports.sample_tables import write_table
 from fsl.reports.writers import Summary
-from fsl.review.survey import Survey
+from fsl.review.base import BaseSurvey
 
 PREDICTIONS = ("predictions.csv", "predictions.geojson", "predictions.html")
 FOR_MAPS = ("predictions.gpkg", "predictions.kmz", "predictions.gpx")  # These need positions.
-COUNTS = "counts.csv"
+COUNTS, MASKS = "counts.csv", "masks"
 
 
 class Results:
-    def __init__(self, survey: Survey, folder: ReviewFolder) -> None:
+    def __init__(self, survey: BaseSurvey, folder: ReviewFolder) -> None:
         self.survey, self.folder = survey, folder
         self._saved: object = None  # What this run's last results were made from.
         self._saving = threading.Lock()
@@ -30,7 +32,7 @@ class Results:
         with self._saving:
             # A label that comes while the files are being written may have missed them.
             answers = _answers(survey.record)
-            placed = any(sample.position for sample in survey.index.samples)
+            placed = any(sample.position for sample in survey.index.scanned)
             files = [folder / name for name in PREDICTIONS + FOR_MAPS * placed]
             check_outputs(files, survey.columns)
             (model := survey.classifier()).save(folder / "model")
@@ -38,7 +40,17 @@ class Results:
             if counts := [row for row in rows if row["checks"]]:
                 write_table(folder / COUNTS, list(counts[0]), counts)
             summary = Summary.of(model, survey.cut, engine.cautions(), counts)
-            write_outputs(engine.rows(model), files, model.classes, survey.columns, lambda: summary)
+            masks = folder / MASKS if model.maps_cover else None
+            with_masks = writing_masks(engine.rows(model), masks, survey.paths, model.classes)
+            with closing(with_masks) as predictions:
+                write_outputs(
+                    predictions,
+                    files,
+                    model.classes,
+                    survey.columns,
+                    lambda: summary,
+                    cover=model.maps_cover,
+                )
             self._saved = answers
 
     def files(self) -> dict[str, Path]:

@@ -20,9 +20,10 @@ from fsl.core.loopback import listen, serve
 from fsl.labels.label import clean_label
 from fsl.reports.ground import When
 from fsl.reports.page_data import jpegs
+from fsl.review.base import BaseSurvey
+from fsl.review.cover_session import CoverSession
 from fsl.review.landmarks import default_folder
 from fsl.review.session import ConflictError, Session
-from fsl.review.survey import Survey
 from fsl.sources.listing import list_files
 from fsl.sources.sample import ID_PATTERN, Sample
 
@@ -107,10 +108,16 @@ def create_app(session: Session) -> FastAPI:
     def picture(
         sample: Photo, size: Literal["small", "large", "zoom"], when: When = "after"
     ) -> Response:
-        after, before = _jpegs(sample, SIDES[size], quality=85)
+        after, before = _jpegs(session.pictured(sample), SIDES[size], quality=85)
         if not (content := before if when == "before" else after):
             return RedirectResponse("/no-before.svg")  # A raster lies there, but has no data.
         return Response(content, media_type="image/jpeg", headers=CACHED)
+
+    if isinstance(session, CoverSession):
+
+        @app.get("/api/photos/{key}/overlay")
+        def overlay(sample: Photo) -> dict[str, Any]:
+            return session.overlay(sample)
 
     @app.post("/api/classes")
     def name_class(naming: Naming) -> dict[str, Any]:
@@ -170,21 +177,24 @@ def create_app(session: Session) -> FastAPI:
 def run_review(
     photos: Path,
     folder: Path | None,
-    open_survey: Callable[[Path], Survey],
+    open_survey: Callable[[Path], BaseSurvey],
     host: str,
     port: int,
     browser: bool,
+    *,
+    cover: bool = False,
 ) -> None:
     """Serve until Ctrl-C. `open_survey` takes the review folder."""
     if host in {"", "0.0.0.0"}:
         raise InputError("--host: give the one address at which the page is to be opened.")
     listener, paths = listen(port, "--port", host), list_files(photos)
-    folder = folder or default_folder(photos, paths)
+    folder = folder or default_folder(photos, paths, "cover" if cover else "review")
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout as error:
         raise InputError(f"Another `fsl review` is writing to {folder}. Use its page.") from error
-    with lock, (session := Session(open_survey(folder))).refitter.running():
+    kind = CoverSession if cover else Session
+    with lock, (session := kind(open_survey(folder))).refitter.running():
         address = "http://{}:{}".format(*listener.getsockname())
         labels = session.results.folder.label_file
         print(f"Review at {address}. Labels go to {labels}; Ctrl-C stops.", flush=True)

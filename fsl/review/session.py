@@ -9,9 +9,9 @@ from fsl.labels.label import LabelledSample
 from fsl.labels.record import REMOVED, Record
 from fsl.reports.page_data import attributes_of, outline_path, unit_of
 from fsl.review.atlas import Atlas
+from fsl.review.base import BaseSurvey
 from fsl.review.refitter import RECENT_LABELS, Refitter
 from fsl.review.results import Results
-from fsl.review.survey import Survey
 from fsl.sources.sample import Sample
 
 GALLERY_PAGE = 60
@@ -27,7 +27,7 @@ class ConflictError(InputError):
 
 
 class Session:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: BaseSurvey) -> None:
         self.survey, self.engine, self.refitter = survey, survey.engine, Refitter(survey)
         folder = self.engine.store.folder
         assert folder
@@ -76,7 +76,7 @@ class Session:
         """Its counts are of this survey alone, though labels from others teach the model too."""
         index, refitter = self.survey.index, self.refitter
         revision, complete, record = refitter.revision, index.complete, self.survey.record
-        samples, missing = index.samples[:], self.survey.missing if complete else []
+        samples, missing = index.scanned[:], self.survey.missing if complete else []
         lost = {one.sample.id for one in missing}
         questions = [
             self.survey.find(key) for key in record.disputed if complete and key not in lost
@@ -88,7 +88,7 @@ class Session:
         ]
         classes = self._classes(record)
         labelled, change = sum(one["labelled"] for one in classes), refitter.change()
-        elsewhere = sum(key not in index.rows for key in record.labels) - len(missing)
+        elsewhere = sum(not index.find(key) for key in record.labels) - len(missing)
         return {
             "revision": revision,
             "unit": unit_of({sample.kind for sample in samples}),
@@ -113,7 +113,7 @@ class Session:
         }
 
     def describe(self, sample: Sample) -> dict[str, Any]:
-        record, (guess, confidence) = self.survey.record, self.refitter.guess(sample)
+        record, (guess, confidence) = self.survey.record, self._guess(sample)
         return {
             "id": sample.id,
             "name": sample.name,
@@ -138,7 +138,7 @@ class Session:
             keys = [key for key, one in record.labels.items() if one.label == name]
             members = list(filter(None, map(find, reversed(keys))))
         else:
-            members = self.refitter.sorting(record).members(name)
+            members = self._members(record, name)
         others = list({one.id: one for one in members if one.id not in seen}.values())
         added = others[: GALLERY_PAGE if more else 0]
         samples = [*filter(None, map(find, shown)), *added]
@@ -166,6 +166,21 @@ class Session:
             update = self.engine.update()
         return list(map(self.describe, self.engine.draw_checks(CHECKS_AT_A_TIME, update)))
 
+    def pictured(self, sample: Sample) -> Sample:
+        """The sample whose picture shows this one."""
+        return sample
+
+    def _guess(self, sample: Sample) -> tuple[str, float] | tuple[None, None]:
+        return self.refitter.guess(sample)
+
+    def _members(self, record: Record, name: str) -> list[Sample]:
+        return self.refitter.sorting(record).members(name)
+
+    def _counts(self, record: Record) -> tuple[list[int], list[int]]:
+        """For each class, the person's labels in this survey, and the model's."""
+        sorting = self.refitter.sorting(record)
+        return sorting.counts(by_person=True), sorting.counts(by_person=False)
+
     def _faults(self, missing: list[LabelledSample]) -> list[dict[str, Any]]:
         """Files are named. Outlines can fail by the thousand, so they are counted by cause."""
         failures = self.survey.index.unreadable[:]
@@ -186,11 +201,10 @@ class Session:
         ]
 
     def _classes(self, record: Record) -> list[dict[str, Any]]:
-        sorting, sizes, inherited = self.refitter.sorting(record), _sizes(record), Counter[str]()
+        counts, sizes, inherited = self._counts(record), _sizes(record), Counter[str]()
         if start := self.engine.start:
             for name, count in start.examples.counts().items():
                 inherited[record.class_name(name)] += count
-        counts = sorting.counts(by_person=True), sorting.counts(by_person=False)
         return [
             {
                 "name": name,

@@ -8,7 +8,7 @@ from fsl.sources.sample import Sample
 from fsl.sources.source import Sampling
 from fsl.sources.tile_size import WHOLE, TileSize
 
-NAMES = {"photo": "whole photos", "tile": "tiles", "building": "buildings"}
+NAMES = {"photo": "whole photos", "tile": "tiles", "building": "buildings", "point": "points"}
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,15 @@ class Cut:
         return replace(sampling, tile=min(self.tiles))
 
     def covers(self, other: "Cut") -> bool:
+        if self.of_points:
+            return self.tiles >= other.tiles or not self.tiles
         sizes_fit = not self.tiles or other.tiles - {WHOLE} <= self.tiles
         return other.kinds <= self.kinds and sizes_fit
+
+    @property
+    def of_points(self) -> bool:
+        """A model that learned from points maps cover."""
+        return "point" in self.kinds
 
     @property
     def noun(self) -> str:
@@ -44,9 +51,8 @@ class Cut:
     def describe(self) -> str:
         sizes = sorted(TileSize.parse(tile) for tile in self.tiles - {WHOLE})
         of_sizes = f" of {' or '.join(size.describe() for size in sizes)}" if sizes else ""
-        kinds = (
-            name + of_sizes * (kind == "tile") for kind, name in NAMES.items() if kind in self.kinds
-        )
+        endings = {"tile": of_sizes, "point": of_sizes and f" in tiles{of_sizes}"}
+        kinds = (name + endings.get(kind, "") for kind, name in NAMES.items() if kind in self.kinds)
         return " and ".join(kinds) + ", with the ground before" * self.before
 
     def pack(self) -> dict[str, Any]:
@@ -61,8 +67,11 @@ class Cut:
         return cls(frozenset(stored["kinds"]), frozenset(stored["tiles"]), bool(stored["before"]))
 
 
+POINTS = Cut(frozenset({"point"}))
+
+
 def _kind(sample: Sample) -> str:
     """A small raster or photo may be a single tile."""
-    if sample.tile:
+    if sample.tile and not sample.point:
         return "photo" if sample.tile == WHOLE else "tile"
     return sample.kind if sample.kind in NAMES else "photo"

@@ -7,7 +7,7 @@ from pathlib import Path
 from fsl.core.errors import InputError
 from fsl.core.files import StrPath
 from fsl.core.progress import say
-from fsl.sources.litter import holds_copies, is_litter
+from fsl.sources.litter import MASK_LEGEND, holds_copies, is_litter
 from fsl.sources.photo import looks_like_photo
 from fsl.sources.source import Sampling, source_for, sources_by_suffix
 
@@ -70,6 +70,8 @@ def walk(
             continue
         if is_folder and holds_copies(entry.name):
             on_copies(path)
+        elif is_folder and (path / MASK_LEGEND).exists():
+            continue
         elif is_folder:
             yield from walk(path, on_copies, ancestors | {real})
         elif path.suffix.lower() in sources_by_suffix() or (is_file and looks_like_photo(path)):

@@ -19,6 +19,7 @@ LITTER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+MASK_LEGEND = "mask-classes.csv"  # A folder that holds this holds masks.
 COPIES = re.compile(r"_*(thumbs?|thumbnails?|backups?)", re.IGNORECASE)
 
 

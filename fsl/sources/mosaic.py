@@ -74,10 +74,15 @@ def draw(paths: Iterable[Path], lonlat: np.ndarray, size: Size) -> Image.Image:
     return picture
 
 
-def shown_share(picture: Image.Image, mask: Image.Image | None = None) -> float:
-    """How much of it, or of what is under the mask, has data. Pure black counts as a border."""
+def has_data(picture: Image.Image) -> np.ndarray:
+    """Which pixels of an RGBA picture show the ground. Pure black counts as a border."""
     pixels = np.asarray(picture)
-    shown = (pixels[..., 3] > 127) & (pixels[..., 0] | pixels[..., 1] | pixels[..., 2] > 0)
+    return (pixels[..., 3] > 127) & (pixels[..., 0] | pixels[..., 1] | pixels[..., 2] > 0)
+
+
+def shown_share(picture: Image.Image, mask: Image.Image | None = None) -> float:
+    """How much of it, or of what is under the mask, has data."""
+    shown = has_data(picture)
     return float(shown[np.asarray(mask) > 0].mean() if mask else shown.mean())
 
 

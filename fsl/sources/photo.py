@@ -38,6 +38,7 @@ BLANK = "nothing in the picture: it is all one colour, or has no data"
 _T = Image.Transpose
 TURNS = {2: _T.FLIP_LEFT_RIGHT, 3: _T.ROTATE_180, 4: _T.FLIP_TOP_BOTTOM, 5: _T.TRANSPOSE}
 TURNS |= {6: _T.ROTATE_270, 7: _T.TRANSVERSE, 8: _T.ROTATE_90}
+SIDEWAYS = {TURNS[orientation] for orientation in (5, 6, 7, 8)}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -54,6 +55,7 @@ class Photo:
     digest: str = ""  # Of its content, without its metadata.
     mask: Image.Image | None = None  # It is 255 under a building's outline, and 0 elsewhere.
     before: Image.Image | None = None  # It shows the same ground before the event.
+    size: tuple[int, int] = (0, 0)  # Its upright width and height in the file, which may be larger.
 
     def png(self, *, compress: bool = False) -> bytes:
         """With its position, its mask and its picture from before, as `decode` reads them."""
@@ -84,6 +86,7 @@ class _Stored(NamedTuple):
     digest: str
     exif: Image.Exif
     xmp: bytes
+    size: tuple[int, int] | None = None  # It is given where the image was decoded smaller.
 
 
 def read_file(path: Path) -> bytes:
@@ -116,7 +119,9 @@ def decode(data: bytes, side: int) -> Photo:
         layers = {name: layer.reduce(factor) for name, layer in layers.items()}
     turn, position = _turn(stored.exif), read_position(stored.exif, stored.xmp)
     upright = colour if turn is None else colour.transpose(turn)
-    return Photo(upright, position, stored.digest, **layers)
+    width, height = stored.size or stored.image.size
+    size = (height, width) if turn in SIDEWAYS else (width, height)
+    return Photo(upright, position, stored.digest, size=size, **layers)
 
 
 def content_digest(data: bytes) -> str:
@@ -168,9 +173,11 @@ def _read(data: bytes, side: int) -> _Stored:
         return _Stored(*_read_raster(data, "PNG"), *_metadata(image))
     if (jpeg := Jpeg.find(data)) and (whole := jpeg.whole()) is not data:
         image = _open(whole)
+    size = image.size
     image.draft("RGB", (side, side))
     image.load()
-    return _Stored(image, jpeg_digest(jpeg) if jpeg else pixel_digest(image), *_metadata(image))
+    digest = jpeg_digest(jpeg) if jpeg else pixel_digest(image)
+    return _Stored(image, digest, *_metadata(image), size if jpeg else None)
 
 
 def _open(data: bytes) -> Image.Image:

@@ -10,6 +10,7 @@ from fsl.core.errors import UnreadableError, file_errors
 from fsl.core.files import digest
 from fsl.core.progress import track
 from fsl.sources.photo import Photo, content_digest, decode
+from fsl.sources.points import picture_digest
 from fsl.sources.sample import Sample
 from fsl.sources.source import (
     PART_SIDE,
@@ -54,6 +55,8 @@ def load(picture: Picture, side: int = PART_SIDE) -> tuple[Sample, bytes]:
     sample, data, failure = picture
     if failure:
         raise UnreadableError(failure)
+    if sample.point:
+        raise UnreadableError("a point, which only a cover model learns from")
     source = source_of(sample)
     with file_errors():
         sample = source.locate(sample)
@@ -91,6 +94,8 @@ def identify(samples: Iterable[Sample]) -> list[Sample | None]:
 
 def _identify(sample: Sample) -> Sample | None:
     try:
+        if sample.point:
+            return identified(sample, picture_digest(sample))
         loaded, data = load(Picture(sample))
         return complete(loaded, content_digest(data), None)
     except UnreadableError:

@@ -9,10 +9,10 @@ from typing import Literal, Self
 
 from fsl.core.files import digest, shown_path
 
-# The letter keeps a spreadsheet from reading an id as a number.
-ID_PATTERN = re.compile(r"s[0-9a-f]{20}")
+# The letter keeps a spreadsheet from reading an id as a number. A point's id ends in its x and y.
+ID_PATTERN = re.compile(r"(s[0-9a-f]{20})(?:-(\d{1,9})-(\d{1,9}))?")
 MOST_SECONDS = 10_000_000  # No clip lasts for months.
-PART_COLUMNS = ("time", "tile", "window", "before", "outline")  # All that `part_cells` may give.
+PART_COLUMNS = ("time", "tile", "window", "point", "before", "outline")  # See `part_cells`.
 PATH_SEPARATOR = "|"  # It stands between the paths in one cell. Windows allows it in no name.
 NO_OUTLINE = "POLYGON EMPTY"
 DEGREE_DECIMALS = 7  # This is about a centimetre.
@@ -22,17 +22,17 @@ VERTEX = re.compile(rf"(?<![\d.e-]){_DEGREES} {_DEGREES}")
 # These hold a few tiles, or about 100 m of a street. They are a judgement, and were not tuned.
 GROUP_PIXELS, GROUP_DEGREES = 1024, 0.001
 
-Kind = Literal["photo", "frame", "tile", "building"]
+Kind = Literal["photo", "frame", "tile", "building", "point"]
 Window = tuple[int, int, int, int]  # Left, top, right and bottom, in pixels.
 Attributes = tuple[tuple[str, str | int | float | bool], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """A photo, or a part of a file: a video frame, a tile or a building.
+    """A photo, or a part of a file: a video frame, a tile, a building, or a point in a picture.
 
-    Its `id` comes from its content, time, window and outline. The path only says where it was last
-    seen. The id, checksum, position and corners are empty until the file has been read.
+    Its `id` comes from its content, time, window, outline and point. The path only says where it
+    was last seen. The id, checksum, position and corners are empty until the file has been read.
     """
 
     path: Path
@@ -46,6 +46,7 @@ class Sample:
     tile: str = ""  # The size at which its raster was cut, such as "30m".
     before: tuple[Path, ...] = ()  # The rasters that show its ground before the event.
     attributes: Attributes = field(default=(), compare=False)  # Its outline's own, where not empty.
+    point: tuple[int, int] | None = None  # A pixel of the whole upright picture: x, then y.
 
     @classmethod
     def from_cells(cls, path: Path, cells: Mapping[str, str]) -> Self:
@@ -60,12 +61,15 @@ class Sample:
             window = left, top, right, bottom
         before = tuple(map(Path, filter(None, cells.get("before", "").split(PATH_SEPARATOR))))
         outline, tile = cells.get("outline", ""), cells.get("tile", "")
-        return cls(
+        sample = cls(
             path, time, window, cells.get("id", ""), outline=outline, tile=tile, before=before
         )
+        return sample.at(*map(int, text.split())) if (text := cells.get("point")) else sample
 
     @property
     def kind(self) -> Kind:
+        if self.point:
+            return "point"
         if self.outline:
             return "building"
         return "tile" if self.window else "photo" if self.time is None else "frame"
@@ -80,9 +84,14 @@ class Sample:
         return "" if self.outline == NO_OUTLINE else self.outline or self.corners
 
     @property
-    def place(self) -> tuple[Path, float | None, Window | None, str]:
+    def place(self) -> tuple[Path, *tuple[object, ...]]:
         """Where it was last seen. Another sample may be there by now."""
-        return self.path, self.time, self.window, self.outline
+        return self.path, self.time, self.window, self.outline, self.point
+
+    @property
+    def picture_id(self) -> str:
+        """For a point, the id of the whole picture that it is in."""
+        return self.id.partition("-")[0]
 
     @property
     def group(self) -> str:
@@ -108,9 +117,10 @@ class Sample:
 
     def part_cells(self) -> dict[str, float | str]:
         """What tells it from its file's other samples, as the cells of a table."""
-        window = self.window and " ".join(map(str, self.window))
+        window, point = (one and " ".join(map(str, one)) for one in (self.window, self.point))
         before = PATH_SEPARATOR.join(shown_path(path.as_posix()) for path in self.before)
-        cells = zip(PART_COLUMNS, (self.time, self.tile, window, before, self.outline), strict=True)
+        values = self.time, self.tile, window, point, before, self.outline
+        cells = zip(PART_COLUMNS, values, strict=True)
         return {column: cell for column, cell in cells if cell is not None and cell != ""}
 
     def identified(self, content_digest: str) -> Self:
@@ -118,7 +128,12 @@ class Sample:
         time = None if self.time is None else float(self.time)
         outline = [self._vertices()] if self.outline else []
         identity = json.dumps([content_digest, time, self.window, *outline])
-        return replace(self, id=f"s{digest(identity.encode())[:20]}")
+        found = replace(self, id=f"s{digest(identity.encode())[:20]}")
+        return found.at(*self.point) if self.point else found
+
+    def at(self, x: int, y: int) -> Self:
+        """A point in this whole picture."""
+        return replace(self, point=(x, y), id=self.id and f"{self.picture_id}-{x}-{y}")
 
     def __str__(self) -> str:
         return self.id
@@ -132,4 +147,6 @@ class Sample:
         if corner := VERTEX.search(self.outline):
             return f" at {float(corner[2]):.5f}, {float(corner[1]):.5f}"
         time = "" if self.time is None else f" at {self.time:g} s"
+        if self.point:
+            return f"{time}, pixel {self.point[0]}, {self.point[1]}"
         return time + ("" if self.window is None else f" in {self.window}")

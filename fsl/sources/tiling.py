@@ -32,9 +32,7 @@ class EmptyTileError(UnreadableError):
 
 def plan_tiles(path: Path, sampling: Sampling) -> list[Step]:
     """A step for each row of a TIFF's tiles. A file of just one tile stays a whole photo."""
-    raster, size = georeference_of(path), sampling.tile_size
-    if raster and not sampling.tile:
-        size = TileSize.default(max(raster.pixel_metres))
+    raster, size = georeference_of(path), _tile_size(path, sampling)
     whole, sample = Sample(path, tile=sampling.tile), Sample(path, tile=str(size or WHOLE))
     if not is_tiff(path):
         assert size
@@ -69,6 +67,17 @@ def windows(shape: Size, size: TileSize, raster: Georeference | None) -> list[li
     return [[(x0, y0, x1, y1) for x0, x1 in pairwise(xs)] for y0, y1 in pairwise(ys)]
 
 
+def tile_at(path: Path, x: int, y: int, sampling: Sampling) -> Sample:
+    """The tile that holds a pixel, or else the whole file."""
+    if size := _tile_size(path, sampling):
+        rows = windows(canvas_of(path).size, size, georeference_of(path))
+        row = next((row for row in rows if y < row[0][3]), rows[-1])
+        if len(rows) * len(row) > 1:
+            window = next((window for window in row if x < window[2]), row[-1])
+            return Sample(path, window=window, tile=str(size))
+    return Sample(path, tile=sampling.tile)
+
+
 def locate_tile(sample: Sample) -> Sample:
     assert sample.window
     if is_tiff(sample.path):
@@ -80,9 +89,10 @@ def locate_tile(sample: Sample) -> Sample:
     return _on_the_ground(found, sample.window)
 
 
-def read_tile(sample: Sample, side: int) -> bytes:
+def read_tile(sample: Sample, side: int, least: float = LEAST_DATA / 4) -> bytes:
+    """It needs the `least` share of data. A tile that was planned passes, with a margin too."""
     assert sample.window
-    canvas, raster = _canvas(sample.path), georeference_of(sample.path)
+    canvas, raster = canvas_of(sample.path), georeference_of(sample.path)
     left, top, right, bottom = sample.window
     if not (0 <= left < right <= canvas.size[0] and 0 <= top < bottom <= canvas.size[1]):
         raise UnreadableError("this window is not within the picture")
@@ -90,12 +100,16 @@ def read_tile(sample: Sample, side: int) -> bytes:
     pixel = np.array(raster.pixel_metres if raster else (1, 1))
     width, height = ((right - left, bottom - top) * pixel / pixel.min()).tolist()
     picture = canvas.read(sample.window, fitted((width, height), side))
-    if shown_share(picture) < LEAST_DATA or picture.convert("L").getextrema() == (255, 255):
+    if shown_share(picture) < least or picture.convert("L").getextrema() == (255, 255):
         raise EmptyTileError("the raster has no data here")
     if raster and raster.is_mirrored:
         picture, top, bottom = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM), bottom, top
     mesh = grid(MESH_CELLS) * (right - left, bottom - top) + (left, top)
     return compose(sample, picture, raster.to_lonlat(mesh) if raster and sample.before else None)
+
+
+def canvas_of(path: Path) -> Canvas:
+    return tiff_canvas(path) if is_tiff(path) else ImageCanvas(_photo(path).image)
 
 
 class _Tally:
@@ -120,7 +134,7 @@ def _tiles(
         if sampling.before:
             sample = replace(sample, before=sampling.before.behind(sample))
         try:
-            yield Picture(sample, read_tile(sample, PART_SIDE))
+            yield Picture(sample, read_tile(sample, PART_SIDE, LEAST_DATA))
         except EmptyTileError:
             empty += 1
         except UnreadableError as error:
@@ -130,8 +144,14 @@ def _tiles(
 
 
 def _photo_tiles(whole: Sample, size: TileSize) -> Iterator[Picture]:
-    row = [window for row in windows(_canvas(whole.path).size, size, None) for window in row]
+    row = [window for row in windows(canvas_of(whole.path).size, size, None) for window in row]
     return _tiles(whole, row, Sampling(), _Tally(1))
+
+
+def _tile_size(path: Path, sampling: Sampling) -> TileSize | None:
+    if (raster := georeference_of(path)) and not sampling.tile:
+        return TileSize.default(max(raster.pixel_metres))
+    return sampling.tile_size
 
 
 def _announce(size: TileSize | None, raster: Georeference | None, sampling: Sampling) -> None:
@@ -149,10 +169,6 @@ def _on_the_ground(sample: Sample, window: Window) -> Sample:
         return sample
     corners = raster.corners(window)
     return replace(sample, corners=as_wkt(corners), position=centre(corners))
-
-
-def _canvas(path: Path) -> Canvas:
-    return tiff_canvas(path) if is_tiff(path) else ImageCanvas(_photo(path).image)
 
 
 @per_version(3)  # A photo's tiles come one after another, so few photos need be kept.

@@ -1,6 +1,7 @@
 """Commands that work on photos and models, and need no project."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,7 +32,7 @@ HeadName = Annotated[
     Option(
         metavar="NAME",
         help=f"One of {', '.join(head_names())}. "
-        "The default is linear, or for buildings gaussian_process.",
+        "The default is linear; for buildings gaussian_process, and for cover rbf.",
     ),
 ]
 Every = Annotated[float, Option(help="Seconds between a clip's frames.")]
@@ -111,6 +112,9 @@ def predict(
         list[Path],
         Option("--output", "-o", help="A .csv, .html, .geojson, .gpkg, .kmz or .gpx file."),
     ],
+    masks: Annotated[
+        Path | None, Option(metavar="DIR", help="For a cover model: write its masks here.")
+    ] = None,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,
@@ -121,6 +125,7 @@ def predict(
     """Sort photos into a table, a map or a gallery."""
     from fsl.heads.checks import Moments
     from fsl.model.options import sampling_of
+    from fsl.reports.masks import writing_masks
     from fsl.reports.outputs import check_outputs, write_outputs
     from fsl.reports.writers import Summary
     from fsl.sources.listing import list_files, part_columns
@@ -137,14 +142,21 @@ def predict(
     check_outputs(output, sampling.footprints.names if sampling.footprints else ())
     classifier, call = open_model(model), Moments()
     sampling = classifier.sampling(sampling)
-    tally = write_outputs(
-        classifier.stream(paths, sampling, ray, call),
-        output,
-        classifier.classes,
-        part_columns(paths, sampling),
-        lambda: Summary.of(classifier, call.cut, classifier.cautions(call)),
-    )
-    print(f"{tally}\nWrote {', '.join(map(str, output))}.")
+    if masks and not classifier.maps_cover:
+        raise InputError("--masks needs a cover model. Make one with `fsl review --cover`.")
+    if masks and any(file.resolve().is_relative_to(masks.resolve()) for file in output):
+        raise InputError(f"--masks: {masks} is to hold masks alone. Give -o a place outside it.")
+    rows = classifier.stream(paths, sampling, ray, call)
+    with closing(writing_masks(rows, masks, paths, classifier.classes)) as rows:
+        tally = write_outputs(
+            rows,
+            output,
+            classifier.classes,
+            part_columns(paths, sampling),
+            lambda: Summary.of(classifier, call.cut, classifier.cautions(call)),
+            cover=classifier.maps_cover,
+        )
+    print(f"{tally}\nWrote {', '.join(map(str, filter(None, [*output, masks])))}.")
     for caution in tally.summary.cautions:
         say(caution)
     if not tally.labels:
@@ -154,21 +166,37 @@ def predict(
 @app.command()
 def evaluate(
     model: Model,
-    labelled: Labelled,
+    labelled: Annotated[Path, Argument(help=f"{LABELLED_HELP} For a cover model, the photos.")],
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    masks: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For a cover model: the true masks. [default: LABELLED/masks]"),
+    ] = None,
+    values: Annotated[
+        str | None, Option(help="What the masks' values mean, such as 1=water,2=road.")
+    ] = None,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,
     before: Before = None,
 ) -> None:
-    """Score a model on labelled photos."""
+    """Score a model on labelled photos, or a cover model on masks."""
+    from fsl.evaluation.cover import evaluate_cover
     from fsl.evaluation.labelled import evaluate
     from fsl.model.options import sampling_of
-    from fsl.reports.scores import format_scores, score_cautions
+    from fsl.reports.scores import format_cover_scores, format_scores, score_cautions
 
     sampling = sampling_of(every=every, tile=tile, footprints=footprints, before=before or None)
-    scores = evaluate(open_model(model), labelled, sampling)
-    print(json.dumps(scores, indent=2) if as_json else format_scores(scores))
+    if (classifier := open_model(model)).maps_cover:
+        if not masks and not (labelled / "masks").is_dir():
+            raise InputError("A cover model is scored against masks. Give their folder as --masks.")
+        scores = evaluate_cover(classifier, labelled, masks or labelled / "masks", values, sampling)
+    elif masks or values:
+        raise InputError("--masks and --values need a cover model, from `fsl review --cover`.")
+    else:
+        scores = evaluate(classifier, labelled, sampling)
+    as_text = format_cover_scores if classifier.maps_cover else format_scores
+    print(json.dumps(scores, indent=2) if as_json else as_text(scores))
     for caution in score_cautions(scores):
         say(caution)
 
@@ -207,9 +235,14 @@ def review(
     labels: Annotated[Path | None, Option(help=f"Labels to start from. {LABELLED_HELP}")] = None,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="Where labels and results go. [default: NAME-review]"),
+        Option(
+            "--output", "-o", help="Where labels and results go. [default: NAME-review or -cover]"
+        ),
     ] = None,
     start: Start = None,
+    cover: Annotated[
+        bool, Option("--cover", help="Label points, and measure what covers each frame.")
+    ] = False,
     port: int = 8765,
     host: Annotated[
         str, Option(help="Another address lets its network in, with no password.")
@@ -224,13 +257,14 @@ def review(
     positions: Positions = None,
 ) -> None:
     """Label the photos that help most, on a local page."""
+    from fsl.review.cover_survey import CoverSurvey
     from fsl.review.server import run_review
     from fsl.review.survey import Survey
 
     base = open_model(start) if start else None
 
-    def open_survey(folder: Path) -> Survey:
-        return Survey(
+    def open_survey(folder: Path) -> Survey | CoverSurvey:
+        return (CoverSurvey if cover else Survey)(
             photos,
             labels,
             folder=folder,
@@ -245,7 +279,7 @@ def review(
             encode=False,
         )
 
-    run_review(photos, output, open_survey, host, port, browser)
+    run_review(photos, output, open_survey, host, port, browser, cover=cover)
 
 
 @app.command()

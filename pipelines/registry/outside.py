@@ -21,6 +21,7 @@ from pipelines.registry.versions import Registry, model_name
 def register_model(folder: Path) -> VerdictSummary:
     """`folder` may also be a review that has saved its results."""
     model = Classifier.load(folder / "model" if (folder / "model").is_dir() else folder)
+    model.check_sorts("put before the gate, which judges labels of whole photos")
     with run_lock(), TemporaryDirectory() as scratch:
         if leaves_demo := load_params().data.name == "demo":
             say("The project now works on your own photos, and no longer on the demo.")

@@ -116,6 +116,7 @@ def test_a_one_photo_class_keeps_its_recall_beside_larger_ones():
 @pytest.mark.parametrize("similarity", ["eq14", "eq12", "hellinger", "kl"])
 def test_gradients_are_finite_and_not_zero_at_the_papers_temperature(similarity):
     model = method("attbhfa", 384, 2, attbhfa={"similarity": similarity, "temperature": 0.01})
+    torch.nn.init.normal_(model.autoencoder.from_shared.weight)  # It is zero until the first step.
     tokens, labels = torch.randn(10, 5, 384), torch.arange(5)
     tokens[5] = tokens[0]  # At distance 0, the root in Hellinger's has no finite slope.
     losses = model.losses(

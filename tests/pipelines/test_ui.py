@@ -161,7 +161,9 @@ def check_the_pages(page, ui, run):
     assert artifacts["verdict"] == description
     page.goto(re.search(r"\((.*)\)", artifacts["mlflow-run"])[1])
     expect(page.get_by_role("heading", name="loss", exact=True)).to_be_attached(timeout=90_000)
-    expect(page.get_by_role("link", name="Model registry")).to_be_visible()  # It is not GenAI's view.
+    expect(
+        page.get_by_role("link", name="Model registry")
+    ).to_be_visible()  # It is not GenAI's view.
     logs = ui.ask("logs/filter", logs={"flow_run_id": {"any_": [run]}})
     lines = "\n".join(line["message"] for line in logs)
     assert "Validation accuracy" in lines

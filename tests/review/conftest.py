@@ -5,8 +5,9 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
-from fsl import Survey
+from fsl import CoverSurvey, Survey
 from fsl.core.loopback import SameOriginOnly, listen
+from fsl.review.cover_session import CoverSession
 from fsl.review.server import create_app
 from fsl.review.session import Session
 from tests.helpers import wait_until
@@ -20,10 +21,11 @@ class Review:
     def __init__(self, page, folder):
         self.page, self.folder, self.port, self._running = page, folder, 0, ExitStack()
 
-    def start(self, photos, labels=None, **options):
+    def start(self, photos, labels=None, cover=False, **options):
         """After `stop`, it comes back on the same port, and the page is left as it is."""
-        self.survey = Survey(photos, labels, encode=False, **{"folder": self.folder} | options)
-        self.session, listener = Session(self.survey), listen(self.port, "--port")
+        survey, session = (CoverSurvey, CoverSession) if cover else (Survey, Session)
+        self.survey = survey(photos, labels, encode=False, **{"folder": self.folder} | options)
+        self.session, listener = session(self.survey), listen(self.port, "--port")
         self.port = listener.getsockname()[1]
         app = SameOriginOnly(create_app(self.session), self.port)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))

@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fsl.core.tensor_file import Arrays
-from fsl.core.vectors import on_the_globe, sample_rows
+from fsl.core.vectors import on_the_globe
 from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph
 from fsl.features.space import Space
-from fsl.heads.calibration import fit_inverse_temperature
-from fsl.heads.head import Head
+from fsl.heads.kernels import BIAS_VARIANCE, KernelHead, thinned
 from fsl.heads.kinds.linear import LinearHead
 from fsl.heads.logistic import apply
 
@@ -24,27 +23,23 @@ if TYPE_CHECKING:
 
 __all__ = ["GaussianProcessHead"]
 
-MOST_LABELS = 4_000  # The cost is cubic in their number. Of more, a fixed random choice is used.
-# The rest were chosen on development scenes of xBD: see docs/results.md. Variances are relative to
+# These were chosen on development scenes of xBD: see docs/results.md. Variances are relative to
 # that of the looks.
 RANGE_METRES = 500  # From 200 to 1,500 m were within a point.
 PLACE_VARIANCE = 0.4  # 0.3 and 0.6 were alike, and 0 lost over two points.
-BIAS_VARIANCE = 0.3  # 1.5 was no better.
-NOISE = 1.5  # 0.7 and 3 were alike.
-# The boundary moves this far from the likeliest class towards classes of equal weight. At 0 damage
-# was missed, and at 1 the suggested labels ran away with it.
-BALANCE = 0.5
-INVERSE_TEMPERATURE, PRIOR_WIDTH = 5.0, 0.4  # Confidence was then within a point of accuracy.
 
 
 @dataclass(frozen=True)
-class GaussianProcessHead(Head):
+class GaussianProcessHead(KernelHead):
     space: Space
     coefficients: np.ndarray  # [d + 1, classes], calibrated
     positions: np.ndarray  # [L, 2], of the labelled samples
     place_coefficients: np.ndarray  # [L, classes], calibrated
     title = "Gaussian process"
     needs_positions = True
+    noise = 1.5  # 0.7 and 3 were alike.
+    balance = 0.5  # At 0 damage was missed, and at 1 the suggested labels ran away with it.
+    inverse_temperature = 5.0
 
     @classmethod
     def fit(
@@ -55,23 +50,11 @@ class GaussianProcessHead(Head):
         *,
         calibrate: bool = True,
     ) -> Self:
-        firsts = np.unique(labels, return_index=True)[1]
-        rows = np.union1d(sample_rows(len(labels), MOST_LABELS), firsts)
-        labelled, labels = labelled[rows], labels[rows]
-        targets, space = (
-            np.eye(len(firsts))[labels],
-            Space(labelled.blocks, labelled.vectors.mean(0)),
-        )
-        precision = _precision(space, labelled)
-        weights = precision @ (targets - 1 / len(firsts))
-        offsets, scale = -BALANCE * targets.mean(0), INVERSE_TEMPERATURE
-        if calibrate:  # Each label's leave-one-out prediction has a closed form.
-            held_out = targets - weights / precision.diagonal()[:, None] + offsets
-            shared = np.bincount(labels)[labels] > 1
-            scale = fit_inverse_temperature(held_out[shared], labels[shared], scale, PRIOR_WIDTH)
-        biases = BIAS_VARIANCE * weights.sum(0) + offsets
+        labelled, labels = thinned(labelled, labels)
+        space, none = Space(labelled.blocks, labelled.vectors.mean(0)), np.empty(0)
+        weights, biases = cls(space, none, none, none).solve(labelled, labels, calibrate=calibrate)
         coefficients = np.vstack([space(labelled.vectors).T @ weights, biases])
-        return cls(space, scale * coefficients, labelled.places, scale * weights)
+        return cls(space, coefficients, labelled.places, weights)
 
     def logits(self, features: Features) -> np.ndarray:
         nearby = _nearness(features.places, self.positions) @ self.place_coefficients
@@ -81,12 +64,9 @@ class GaussianProcessHead(Head):
         """By the looks alone, since pixels have no position."""
         return LinearHead(self.space, self.coefficients).torch_logits(inputs)
 
-    def posterior_covariance(self, labelled: Features, others: Features) -> np.ndarray:
-        """Between the scores of other samples, once the labelled ones are known."""
-        labelled = labelled[sample_rows(len(labelled), MOST_LABELS)]
-        across = _covariance(self.space, others, labelled)
-        explained = across @ _precision(self.space, labelled) @ across.T
-        return _covariance(self.space, others, others) - explained
+    def covariance(self, first: Features, second: Features) -> np.ndarray:
+        looks = self.space(first.vectors) @ self.space(second.vectors).T
+        return looks + _nearness(first.places, second.places) + BIAS_VARIANCE
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         return {}, self.space.pack() | {
@@ -99,15 +79,6 @@ class GaussianProcessHead(Head):
     def unpack(cls, config: dict[str, Any], arrays: Arrays) -> Self:
         own = (arrays[name] for name in ("coefficients", "positions", "place_coefficients"))
         return cls(Space.unpack(arrays), *own)
-
-
-def _precision(space: Space, labelled: Features) -> np.ndarray:
-    return np.linalg.inv(_covariance(space, labelled, labelled) + NOISE * np.eye(len(labelled)))
-
-
-def _covariance(space: Space, first: Features, second: Features) -> np.ndarray:
-    looks = space(first.vectors) @ space(second.vectors).T
-    return looks + _nearness(first.places, second.places) + BIAS_VARIANCE
 
 
 def _nearness(first: np.ndarray, second: np.ndarray) -> np.ndarray:

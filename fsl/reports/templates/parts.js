@@ -80,6 +80,41 @@ function overlaid(src, outline, alt) {
   return make("div", { className: "overlaid" }, image, overlay);
 }
 
+const COVER_OPACITY = 0.5;
+
+// A mask whose levels of grey are places in `colours`, as a canvas to lay over its picture.
+// Edges between classes are opaque, so they show on any ground.
+async function coverCanvas(mask, colours) {
+  const image = make("img", { src: mask });
+  await image.decode();
+  const { naturalWidth: width, naturalHeight: height } = image;
+  const canvas = make("canvas", { width, height, className: "cover" });
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  const inks = colours.map((colour) => {
+    context.fillStyle = colour ?? NO_CLASS;
+    context.fillRect(0, 0, 1, 1);
+    return context.getImageData(0, 0, 1, 1).data;
+  });
+  context.drawImage(image, 0, 0);
+  const [{ data: places }, tinted] = [context.getImageData(0, 0, width, height), new ImageData(width, height)];
+  for (let at = 0; at < places.length; at += 4) {
+    if (!inks[places[at]]) continue;
+    const across = (at + 4) % (4 * width) ? places[at + 4] : places[at];
+    const isEdge = across !== places[at] || (places[at + 4 * width] ?? places[at]) !== places[at];
+    tinted.data.set(inks[places[at]], at);
+    tinted.data[at + 3] = 255 * (isEdge ? 1 : COVER_OPACITY);
+  }
+  context.putImageData(tinted, 0, 0);
+  return canvas;
+}
+
+// Shares as words, the largest first, without those too small to see.
+function shareList(names, shares, colours) {
+  const largest = names.map((name, place) => [name, shares[place]]).sort((a, b) => b[1] - a[1]);
+  return largest.filter(([, share]) => share >= 0.005)
+    .map(([name, share]) => make("span", { className: "share" }, swatch(colours.get(name)), `${name} ${percent(share)}`));
+}
+
 // A sample's picture, beside the same ground before the event where there is such a picture.
 function panes({ after, before, outline }, alt) {
   const pane = (src, when) => make(

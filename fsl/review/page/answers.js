@@ -19,7 +19,11 @@ export async function answer(label, skipped = false) {
     throw error;
   }
   answered.push({ photo, label, from: app.detour?.from });
-  await moveOn(photo);
+  if (!photo.frame || !app.detour) return moveOn(photo);
+  // A correction stays on its frame, to show what it has changed.
+  app.line = app.line.filter(({ id }) => id !== photo.id);
+  app.detour.photo = { ...photo, label, skipped };
+  take();
 }
 
 export const agree = () => shownGuess() && answer(shownGuess());

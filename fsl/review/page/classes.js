@@ -24,7 +24,7 @@ function row(name, place, colour) {
 }
 
 function draw() {
-  const [names, { classes, elsewhere }] = [classNames(), app.survey];
+  const [names, { classes, elsewhere, cover }] = [classNames(), app.survey];
   redraw(byId("classes"), names, () => {
     const colours = classColours(names);
     return names.map((name, place) => row(name, place, colours.get(name)));
@@ -33,8 +33,9 @@ function draw() {
     const { name, labelled, predicted } = classes[place];
     button.ariaPressed = String(name === chosen());
     button.querySelector("b").textContent = number(labelled);
-    button.querySelector(".soft").textContent = `+ ${number(predicted)}`;
+    button.querySelector(".soft").textContent = cover ? `${predicted}%` : `+ ${number(predicted)}`;
   });
+  byId("legend").lastChild.textContent = cover ? "your points, and its rough share" : "yours + the model's guess";
   byId("legend").hidden = !names.length;
   const others = elsewhere + sum(classes.map(({ inherited }) => inherited));
   byId("elsewhere").textContent = others ? `The model also learns from ${counted(others, "earlier label")}, not counted here.` : "";

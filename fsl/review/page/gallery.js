@@ -21,9 +21,10 @@ function addTile({ id, outline, name: title }) {
   return tiles.set(id, { button }).get(id);
 }
 
-function caption({ label, guess, confidence }) {
+function caption({ label, guess, confidence, name: title }) {
   if (label) return label === name ? "your label" : `now ${label}`;
   if (own || !guess) return "no label";
+  if (app.survey.cover) return title;
   return guess === name ? percent(confidence) : `now guessed ${guess}`;
 }
 
@@ -37,7 +38,8 @@ async function load(more) {
     button.lastChild.textContent = caption(photo);
   }
   Object.assign(byId("more"), { hidden: !left, textContent: `Show more (${number(left)} left)` });
-  byId("about").textContent = `${name}: ${counted(total, app.survey.unit)}, ${own ? "latest" : "least sure"} first. Choose one to correct it.`;
+  const { cover, unit } = app.survey;
+  byId("about").textContent = `${name}: ${counted(total, cover && own ? "point" : unit)}, ${own ? "latest" : cover ? "roughly those with most" : "least sure"} first. Choose one to correct it.`;
 }
 
 export function openGallery(chosen) {

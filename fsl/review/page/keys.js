@@ -3,6 +3,7 @@
 import { agree, removeLabel, skip, undo } from "./answers.js";
 import { act, app, classNames } from "./app.js";
 import { KEYS, choose } from "./classes.js";
+import { toggleCover } from "./cover.js";
 import { editClass } from "./editing.js";
 import { toggleZoom } from "./frame.js";
 import { goBack } from "./line.js";
@@ -18,6 +19,7 @@ const ACTIONS = {
   z: () => toggleZoom(),
   n: () => editClass(null),
   "+": moreLikeThis,
+  ".": toggleCover,
   "/": () => byId("words").focus(),
   escape: () => act(goBack),
 };

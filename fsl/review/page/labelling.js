@@ -14,6 +14,8 @@ export function actOnShown(action) {
   act(() => current()?.id === shown && action());
 }
 
+const labelled = () => (app.survey.cover ? "point" : app.survey.unit);
+
 function verdict(photo) {
   if (photo.rival) return `You said ${photo.label}, but your label file says ${photo.rival}. Which is it?`;
   if (photo.label) return `Your label: ${photo.label}`;
@@ -25,15 +27,17 @@ function verdict(photo) {
 function whyEmpty() {
   const { complete, learning, encoded, unit } = app.survey;
   if (!complete || learning) return `Looking at the ${unit}s…`;
-  return encoded ? `No ${unit} is left to suggest.` : "Nothing here can be read. The list on this page says why.";
+  return encoded ? `No ${labelled()} is left to suggest.` : "Nothing here can be read. The list on this page says why.";
 }
 
 function firstStep() {
   const { classes, unit } = app.survey;
+  if (!classes.length && app.survey.cover) return "First name what covers the ground, such as “water” and “land”. Then give the marked point its class, or click on any other.";
   if (!classes.length) return `First name the classes that you want to count, such as “damaged” and “intact”. Then give each ${unit} its class.`;
-  if (classes.length < 2) return `Now name a second class. Include one for the ${unit}s that show nothing of interest.`;
+  const dull = app.survey.cover ? "ground that is of no interest" : `${unit}s that show nothing of interest`;
+  if (classes.length < 2) return `Now name a second class. Include one for the ${dull}.`;
   const taught = classes.filter(({ labels, inherited }) => labels + inherited).length;
-  return taught < 2 ? `Choose this ${unit}'s class from the list. The model starts guessing once two classes have a label.` : "";
+  return taught < 2 ? `Choose this ${labelled()}'s class from the list. The model starts guessing once two classes have a label.` : "";
 }
 
 function drawBanners() {
@@ -42,8 +46,8 @@ function drawBanners() {
   byId("start").hidden = Boolean(!firstStep() || errand || detour || (survey.complete && !survey.encoded));
   byId("first").hidden = survey.classes.length > 1;
   byId("errand").hidden = !errand && !detour;
-  byId("errand-title").textContent = detour ? `Choose this ${survey.unit}'s class.` : errand?.title;
-  byId("leave-word").textContent = detour ? `Back to the ${detour.from}` : "Back to suggestions";
+  byId("errand-title").textContent = detour ? `Choose this ${labelled()}'s class${survey.cover ? ", or click on another" : ""}.` : errand?.title;
+  byId("leave-word").textContent = detour && detour.from !== "label" ? `Back to the ${detour.from}` : "Back to suggestions";
 }
 
 function drawStrip() {

@@ -35,7 +35,7 @@ function draw() {
   Object.assign(byId("export"), { disabled: status === "saving", className: advice ? "urged" : "" });
   redraw(byId("results"), [status, files, folder], () => (status === "saving" ? ["Saving…"] : [
     make("h2", {}, title),
-    ...advice ? [make("p", {}, advice)] : [make("ul", {}, ...files.map(link)), `These and the model are in ${folder}`],
+    ...advice ? [make("p", {}, advice)] : [make("ul", {}, ...files.map(link)), `These${app.survey.cover ? ", the masks" : ""} and the model are in ${folder}`],
   ]));
 }
 

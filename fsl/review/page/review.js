@@ -2,6 +2,7 @@
 
 import "./status.js";
 import "./labelling.js";
+import "./cover.js";
 import "./gallery.js";
 import "./mapping.js";
 import "./classes.js";

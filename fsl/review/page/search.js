@@ -20,7 +20,7 @@ async function search(query, title) {
 
 export function moreLikeThis() {
   const photo = current();
-  if (photo) search({ like: photo.id }, `More like ${photo.name}`);
+  if (photo && !photo.frame) search({ like: photo.id }, `More like ${photo.name}`);
 }
 
 byId("like").onclick = moreLikeThis;

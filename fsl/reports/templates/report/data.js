@@ -3,14 +3,15 @@
 const block = (id) => JSON.parse(byId(id)?.textContent ?? "null");
 const [summary, ground] = [block("summary"), block("ground")];
 const { classes, unit } = summary;
-const rows = block("rows").map(([path, name, label, confidence, clarity, status, note, source, place, attributes, id], at) => (
-  { at, path, name, label, confidence, clarity, status, note, source, place, attributes, id }
+const rows = block("rows").map(([path, name, label, confidence, clarity, status, note, source, place, attributes, id, shares, area], at) => (
+  { at, path, name, label, confidence, clarity, status, note, source, place, attributes, id, shares, area }
 ));
 const colours = classColours(classes);
 const isPaired = Boolean(ground.before);
 const UNLABELLED = "(unreadable)";
 const groupOf = (row) => row.label ?? UNLABELLED;
-const sureness = (row) => (row.source === "person" ? "labelled by a person" : row.label ? `model, ${percent(row.confidence)}` : "");
+const sorted = rows.filter((row) => row.label);
+const FEW_CLASSES = 6; // So many fit on one sheet in a single column, as test prints showed.
 
 function grouped(members, keyOf, keys = []) {
   const groups = new Map(keys.map((key) => [key, []]));

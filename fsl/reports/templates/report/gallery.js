@@ -7,8 +7,8 @@ const searchable = (text) => text.normalize().toLowerCase();
 
 function tile(members, at) {
   const row = members[at];
-  const confidence = row.source === "person" || !row.label ? "" : percent(row.confidence);
-  return figure(members, at, "small", row.name, [confidence, row.status !== "ok" && row.status, row.note].filter(Boolean).join(" · "));
+  const amount = row.source === "person" || !row.label ? "" : percent(measure(row, filters.label.value));
+  return figure(members, at, "small", row.name, [amount, row.status !== "ok" && row.status, row.note].filter(Boolean).join(" · "));
 }
 
 function section(name, members) {
@@ -20,26 +20,24 @@ function section(name, members) {
     const left = members.length - tiles.children.length;
     Object.assign(more, { hidden: !left, textContent: `Show more (${number(left)} left)` });
   }
-  extend(filters.label.value ? 10 * PAGE : PAGE);
+  extend(filters.label.value && !FIRST_CLASS ? 10 * PAGE : PAGE);
   return make("section", {}, make("h2", {}, `${name} · ${number(members.length)}`), tiles, more);
 }
 
 function classButton(name) {
   const onclick = () => {
-    filters.label.value = filters.label.value === name ? "" : name;
+    filters.label.value = filters.label.value === name ? FIRST_CLASS : name;
     applyFilters();
   };
-  return make("button", { onclick, value: name, title: `Show only ${name}` }, swatch(colours.get(name)), name);
+  return make("button", { onclick, value: name, title: FIRST_CLASS ? `Rank by ${name}` : `Show only ${name}` }, swatch(colours.get(name)), name);
 }
 
 function drawMap(visible) {
-  const paint = rows.map(() => null);
-  for (const row of visible) paint[row.at] = colours.get(row.label) ?? NO_CLASS;
+  const [paint, { label, status, search, least }] = [rows.map(() => null), filters];
+  for (const row of visible) paint[row.at] = markColour(row, label.value);
   map.paint(paint);
-  const { label, status, search, least } = filters;
-  const only = [label.value, status.value, search.value && `“${search.value}”`, least.value > 0 && `confidence from ${least.value}%`].filter(Boolean);
   byId("extent").replaceChildren(
-    only.length ? make("b", {}, `Only ${only.join(", ")}. `) : "",
+    ...mapKey(label.value, least.value, [status.value, search.value && `“${search.value}”`]),
     `${counted(visible.filter((row) => row.place).length, "position")}, in WGS 84. North is up. `,
     everyGroup.includes(UNLABELLED) ? "Grey has no label. " : "",
     `A ring or a pie sums up the ${unit}s near it. `,
@@ -50,12 +48,12 @@ function drawMap(visible) {
 function applyFilters() {
   const [search, status, least, chosen] = [searchable(filters.search.value), filters.status.value, filters.least.valueAsNumber, filters.label.value];
   const order = Number(filters.order.value);
-  const visible = rows.filter((row) => (!chosen || groupOf(row) === chosen)
+  const visible = rows.filter((row) => sectionOf(row, chosen) !== null
     && (!status || row.status === status)
-    && 100 * row.confidence >= least
+    && 100 * measure(row, chosen) >= least
     && (!search || searchable([row.path, ...row.attributes].join("\n")).includes(search)));
-  const groups = [...grouped(visible, groupOf, everyGroup)].filter(([, members]) => members.length);
-  byId("groups").replaceChildren(...groups.map(([name, members]) => section(name, members.sort((a, b) => order * (a.confidence - b.confidence)))));
+  const groups = [...grouped(visible, (row) => sectionOf(row, chosen), everyGroup)].filter(([, members]) => members.length);
+  byId("groups").replaceChildren(...groups.map(([name, members]) => section(name, members.sort((a, b) => order * (measure(a, chosen) - measure(b, chosen))))));
   for (const button of byId("classes").children) button.ariaPressed = String(button.value === chosen);
   filters.shown.value = least;
   byId("total").textContent = `${number(visible.length)} of ${counted(rows.length, unit)}`;
@@ -65,8 +63,10 @@ function applyFilters() {
 for (const [status, members] of grouped(rows, (row) => row.status, ["ok", "unsure", "unknown", "unreadable"])) {
   filters.status.append(new Option(`${status} (${number(members.length)})`, status));
 }
-filters.label.append(...everyGroup.map((name) => new Option(name, name)));
-byId("classes").append(...everyGroup.map(classButton));
+const choices = FIRST_CLASS ? classes : everyGroup;
+filters.label.append(...choices.map((name) => new Option(name, name)));
+filters.label.value = FIRST_CLASS;
+byId("classes").append(...choices.map(classButton));
 byId("filters").oninput = applyFilters;
 byId("filters").onsubmit = (event) => event.preventDefault();
 byId("locate").onclick = () => {

@@ -13,7 +13,7 @@ const whereabouts = ({ path, name }) => (unit === "building" ? path : path.repla
 async function view(members, at) {
   const row = members[at];
   viewed = { members, at };
-  byId("verdict").replaceChildren(swatch(colours.get(row.label)), [row.label ?? "No label", sureness(row)].filter(Boolean).join(" · "));
+  byId("verdict").replaceChildren(...verdict(row));
   byId("previous").disabled = at === 0;
   byId("next").disabled = at === members.length - 1;
   byId("locate").hidden = !row.place;
@@ -24,10 +24,11 @@ async function view(members, at) {
   const lines = [
     row.status !== "ok" && `${row.status}: ${row.note}`,
     [whereabouts(row), row.place && coordinates(...row.place), row.id].filter(Boolean).join(" · "),
+    row.area && `${number(Math.round(row.area))} m²`,
     row.attributes.join(" · "),
     picture ? SHORTFALLS[picture.size] : row.label && "This page had no room for its picture. The file has it.",
   ];
-  byId("large").replaceChildren(picture ? panes(picture, row.name) : "");
+  byId("large").replaceChildren(picture ? shown(picture, row) : "");
   byId("details").replaceChildren(...lines.filter(Boolean).map((line) => make("div", {}, line)));
 }
 
@@ -39,7 +40,7 @@ function figure(members, at, size, ...captions) {
     event.preventDefault();
     onclick();
   };
-  pictureOf(row, size).then((picture) => picture && frame.append(panes(picture, row.name)));
+  pictureOf(row, size).then((picture) => picture && frame.append(shown(picture, row)));
   return make(
     "figure", { className: `tile ${row.status}`, title: row.path, tabIndex: 0, role: "button", onclick, onkeydown },
     frame, make("figcaption", {}, make("div", {}, ...captions.slice(0, -1)), make("div", { className: "soft" }, captions.at(-1))),
