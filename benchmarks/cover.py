@@ -6,6 +6,7 @@ FloodNet's background is skipped, and counts as a click. Background pixels are n
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ PER_CLASS, AT_A_TIME = 5, 5
 DRAWS = range(100, 105)  # The defaults were chosen on draws from 0, and on every other frame.
 PEER_SIZE, PEER_SCALES = (250, 188), (0.7, 1.6, 3.5, 10)  # The scales are among ilastik's.
 PEER_STEP = 2  # The forest judges every other pixel, each way.
+FLIPS = ((), (0,), (1,), (0, 1))
 
 Clicks = dict[tuple[Path, int, int], str]
 
@@ -51,6 +53,22 @@ def clicked(paths: list[Path], clicks: int, seed: int) -> CoverSurvey:
             else:
                 survey.label((path, x, y), CLASSES[place])
     return survey
+
+
+def write_flight(data: Path, folder: Path, frames: int) -> Path:
+    """FloodNet's frames and their mirror images. Returns a label file of 200 points in them."""
+    paths, rng = sorted((data / "floodnet" / "images").glob("*.jpg")), np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    rows = ["path,label,point"]
+    for number, (flips, path) in zip(range(frames), product(FLIPS, paths), strict=False):
+        Image.fromarray(np.flip(Image.open(path), flips)).save(folder / f"{number}.jpg", quality=90)
+        if len(rows) <= 200 and (present := np.setdiff1d(truth(path), NO_DATA)).size:
+            y, x = rng.choice(
+                np.argwhere(np.flip(truth(path), flips) == (one := rng.choice(present)))
+            )
+            rows.append(f"{folder.name}/{number}.jpg,{CLASSES[one]},{x} {y}")
+    (file := folder.with_suffix(".csv")).write_text("\n".join(rows))
+    return file
 
 
 @cache

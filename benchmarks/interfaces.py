@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import expect, sync_playwright
+import psutil
+from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks import photos
 from benchmarks.timing import FSL, Cost, line, timed
@@ -29,18 +31,53 @@ PRESS = """async (key) => {
   return performance.now() - start;
 }"""
 
+# The same from a key press until the frame has a new overlay.
+CORRECT = """async (key) => {
+  const overlay = () => document.querySelector("#pictures canvas");
+  const before = overlay(), start = performance.now();
+  document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  do await new Promise(requestAnimationFrame);
+  while (!overlay() || overlay() === before);
+  return performance.now() - start;
+}"""
 
-def review(data: Path, labelled: Path, folder: Path) -> Iterator[Row]:
-    command = [FSL, "review", data / "aider", "--labels", labelled, "-o", folder, "--port", PORT]
+
+@contextmanager
+def reviewing(*arguments: object) -> Iterator[tuple[Page, psutil.Process]]:
+    """The page of `fsl review`, once all is encoded, and its server."""
+    command = [FSL, "review", *arguments, "--port", PORT, "--no-browser"]
     with (
-        supervised([*map(str, command), "--no-browser"], stdout=subprocess.PIPE) as server,
+        supervised(list(map(str, command)), stdout=subprocess.PIPE) as server,
         sync_playwright() as driver,
     ):
         assert server.stdout
         server.stdout.readline()
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(f"http://127.0.0.1:{PORT}")
-        expect(page.locator("#progress")).to_contain_text("photos", timeout=600_000)
+        expect(page.locator("#progress")).to_contain_text("photos", timeout=1_800_000)
+        yield page, psutil.Process(server.pid)
+
+
+def cover(frames: Path, points: Path, folder: Path) -> Iterator[Row]:
+    delays, megabytes = [], 0.0
+    with reviewing(frames, "--cover", "--labels", points, "-o", folder) as (page, server):
+        for press in range(30):
+            page.wait_for_selector("#pictures canvas")
+            page.mouse.click(300 + 10 * press, 300)
+            time.sleep(0.6)
+            delays.append(page.evaluate(CORRECT, str(1 + press % 9)) / 1000)
+            megabytes = max(megabytes, server.memory_info().rss / 1e6)
+            page.keyboard.press("Escape" if press % 3 == 2 else "Shift")
+            time.sleep(0.4)
+    yield line(
+        "Cover: key press to the new overlay, 1,000 frames",
+        Cost(statistics.median(delays), megabytes),
+        note=f"200 points; median of 30; slowest {max(delays):.3f} s",
+    )
+
+
+def review(data: Path, labelled: Path, folder: Path) -> Iterator[Row]:
+    with reviewing(data / "aider", "--labels", labelled, "-o", folder) as (page, _):
         delays = []
         for press in range(40):
             time.sleep(0.4)

@@ -19,7 +19,7 @@ import requests
 from PIL import Image
 from sklearn.metrics import f1_score
 
-from benchmarks import episodes, interfaces, photos, scratch
+from benchmarks import cover, episodes, interfaces, photos, scratch
 from benchmarks.timing import FSL, Cost, line, timed
 from fsl.core.files import remove
 from fsl.datasets.manifest import read_entries
@@ -106,12 +106,17 @@ class Bench:
             cost = timed(sys.executable, HERE / "edge_predict.py", student, self.folder(size), out)
             yield line(f"The edge model, {name}", cost, self.peer(size))
 
+    def cover(self) -> Iterator[Row]:
+        points = cover.write_flight(self.data, frames := self.work / "frames", 1000)
+        yield from interfaces.cover(frames, points, self.work / "cover")
+
     def groups(self) -> dict[str, Callable[[], Iterator[Row]]]:
         return {
             "predict": self.predict,
             "scale": self.scale,
             "pipeline": self.pipeline,
             "edge": self.edge,
+            "cover": self.cover,
             "episodes": lambda: episodes.speed(self.data),
             "scratch": lambda: scratch.speed(self.data),
             "review": lambda: interfaces.review(

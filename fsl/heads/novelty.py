@@ -66,6 +66,8 @@ class Novelty:
         labelled: Features,
         labels: np.ndarray,
         survey: tuple[Features, np.ndarray] | None = None,
+        *,
+        find_crowds: bool = True,
     ) -> Self:
         """`survey` holds a survey's features, and the class that the head gives each."""
         seen, classes, crowds = labelled.vectors, labels, None
@@ -74,7 +76,7 @@ class Novelty:
             features, predicted = survey
             members = np.union1d(members, signatures(features.vectors))
             rows = sample_rows(len(features), LANDMARKS)
-            crowds = Crowds.fit(labelled, labels, features[rows])
+            crowds = Crowds.fit(labelled, labels, features[rows]) if find_crowds else None
             # A labelled photo that is also in the survey would be its own nearest neighbour.
             rows = rows[~np.isin(signatures(features.vectors[rows]), signatures(seen))]
             seen = np.vstack([seen, features.vectors[rows]])

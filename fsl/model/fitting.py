@@ -34,7 +34,9 @@ def assemble(
     predicted = None
     if survey and not head.needs_tokens:
         predicted = survey.features, head.logits(survey.features).argmax(1)
-    novelty = Novelty.fit(examples.features, labels, predicted)
+    # A frame's patches are all alike, so every frame with no click would pass for a missing class.
+    find_crowds = not examples.cut.of_points
+    novelty = Novelty.fit(examples.features, labels, predicted, find_crowds=find_crowds)
     trained_on = trained_on.union(examples.ids.tolist())
     return Contents(encoder, classes, head, novelty, examples, trained_on, flaws(examples, survey))
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CLOSE_CALL = 0.3  # Two probabilities this near, such as 0.65 and 0.35, make a row `unsure`.
-UNSURE_COVER = 0.5  # Below this, the model expects most of a frame's pixels to be wrong.
+UNSURE_COVER = (1 + CLOSE_CALL) / 2  # A frame's patches are then close calls, on average.
 DECIMALS = 6
 COVER, AREA = "cover_", "area_m2_"  # A class's name follows each.
 CLASS_COLUMNS = ("p_", COVER, AREA)

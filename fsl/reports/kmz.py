@@ -5,6 +5,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -12,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from fsl.model.prediction import Prediction
-from fsl.reports.colours import class_colours
+from fsl.reports.colours import PALETTE, rgb
 from fsl.reports.markup import GENERATOR, NO_LABEL, text
 from fsl.reports.writers import Summary, Writer
 from fsl.sources.geometry import polygons, wrapped
@@ -62,9 +63,8 @@ class Kmz(Writer):
         self.folders[row.label].write(placemark.encode())
 
     def finish(self, summary: Summary) -> None:
-        labels = list(filter(None, self.styles))
-        codes = (bytes(colour[::-1]).hex() for colour in class_colours(len(labels)))  # KML is BGR.
-        colours = dict(zip(labels, codes, strict=True))
+        codes = (bytes(rgb(colour)[::-1]).hex() for colour in cycle(PALETTE))  # KML's are BGR.
+        colours = dict(zip(filter(None, self.styles), codes, strict=False))
         styles = (
             _style(name, colours.get(label or "", GREY)) for label, name in self.styles.items()
         )

@@ -15,7 +15,7 @@ from fsl.core.errors import InputError
 from fsl.core.files import replacing
 from fsl.model.cover import NO_DATA, Cover
 from fsl.model.prediction import Prediction
-from fsl.reports.colours import class_colours
+from fsl.reports.colours import cover_colours, rgb
 from fsl.reports.markup import GENERATOR
 from fsl.reports.sample_tables import write_table
 from fsl.sources.litter import MASK_LEGEND
@@ -108,10 +108,14 @@ def _png(file: Path, frame: Sample, size: tuple[int, int], classes: list[str]) -
     image, notes = Image.new("P", size, NO_DATA), PngInfo()
     yield lambda cover: image.paste(_paletted(cover.mask()), cover.window)
     colours = np.zeros((NO_DATA + 1, 3), np.uint8)
-    colours[: len(classes)] = class_colours(len(classes))
+    colours[: len(classes)] = _palette(classes)
     image.putpalette(colours.tobytes())
     notes.add_text("Software", GENERATOR)
     image.save(f"{file}.png", pnginfo=notes, compress_level=3)
+
+
+def _palette(classes: list[str]) -> list[tuple[int, ...]]:
+    return list(map(rgb, cover_colours(classes).values()))
 
 
 def _paletted(places: np.ndarray) -> Image.Image:
@@ -133,7 +137,7 @@ def _tiff(file: Path, frame: Sample, size: tuple[int, int], classes: list[str]) 
     with rasterio.open(
         f"{file}.tif", "w", "GTiff", *size, 1, dtype="uint8", **place, **layout
     ) as raster:
-        raster.write_colormap(1, dict(enumerate(class_colours(len(classes)))))
+        raster.write_colormap(1, dict(enumerate(_palette(classes))))
         names = {f"CLASS_{value}": name for value, name in enumerate(classes)}
         raster.update_tags(TIFFTAG_SOFTWARE=GENERATOR, **names)
 

@@ -10,6 +10,7 @@ from fsl.core.files import shown_path
 from fsl.model.cover import CoverTotals
 from fsl.model.prediction import Prediction
 from fsl.reports.album import Album, Pair, clarity
+from fsl.reports.colours import cover_colours
 from fsl.reports.ground import Ground, webp
 from fsl.reports.page_data import attributes_of, place_of, unit_of
 from fsl.reports.writers import HEAD_CHARACTERS, Summary, Writer
@@ -58,7 +59,9 @@ class SituationReport(Writer):
         made = datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z")
         about: dict[str, object]
         about = {"classes": self.classes, "unit": unit_of(self.kinds), "made": made}
-        about["cover"] = self.totals.by_class(self.classes)
+        if self.cover:
+            about["cover"] = self.totals.by_class(self.classes)
+            about["colours"] = list(cover_colours(self.classes).items())
         self._write_blocks([("summary", asdict(summary) | about), ("ground", self._overlays())])
         self._write_blocks(self._pictures())
         self.out.write(self.tail)

@@ -116,7 +116,7 @@ class BaseSurvey(ABC, Generic[Item]):
 
     @property
     def samples(self) -> "pd.DataFrame":
-        """A row for each readable sample."""
+        """A row for each readable sample, or in a cover survey for each frame."""
         pictures = self.index.in_file_order()
         return samples_table([one.sample for one in pictures if not one.error], self.columns)
 

@@ -8,6 +8,7 @@ import numpy as np
 from fsl.core.errors import InputError
 from fsl.core.vectors import softmax
 from fsl.labels.record import Record
+from fsl.reports.colours import cover_colours
 from fsl.reports.page_data import overlay_png
 from fsl.reports.pages import data_url
 from fsl.review.cover_survey import CoverSurvey
@@ -21,7 +22,9 @@ class CoverSession(Session):
     survey: CoverSurvey
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"cover": True, "placed": 0, "offer_checks": False}
+        state = super().state()
+        colours = list(cover_colours([one["name"] for one in state["classes"]]).items())
+        return state | {"cover": True, "colours": colours, "placed": 0, "offer_checks": False}
 
     def describe(self, sample: Sample) -> dict[str, Any]:
         """A frame's `window` has its top and bottom swapped where it is shown mirrored."""

@@ -20,7 +20,7 @@ const latitude = (lat, digits = 5) => degrees(lat, digits, "NS");
 const longitude = (lon, digits = 5) => degrees(lonNear(lon, 0), digits, "EW");
 const coordinates = (lat, lon) => `${latitude(lat)}, ${longitude(lon)}`;
 
-// A place, as `places.py` writes it, on the world's square. `reach` is its outline's half width.
+// A place, as `page_data.py` writes it, on the world's square. `reach` is its outline's half width.
 function project([lat, ownLon, ...offsets], nearLon = ownLon) {
   const lon = lonNear(ownLon, nearLon);
   const [x, y] = [worldX(lon), worldY(lat)];

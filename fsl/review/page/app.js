@@ -10,6 +10,7 @@ export const app = {
 
 export const current = () => (app.view === "label" ? app.detour?.photo ?? app.line[0] : undefined);
 export const classNames = () => app.survey?.classes.map(({ name }) => name) ?? [];
+export const colours = () => new Map(app.survey.colours ?? classColours(classNames()));
 
 const parts = [];
 let work = Promise.resolve();

@@ -1,7 +1,7 @@
 // The list of classes. Choosing one labels the photo, or picks what the gallery or the map shows.
 
 import { answer, shownGuess } from "./answers.js";
-import { addPart, app, classNames, current, redraw } from "./app.js";
+import { addPart, app, classNames, colours, current, redraw } from "./app.js";
 import { editClass } from "./editing.js";
 import { galleryClass, openGallery } from "./gallery.js";
 import { actOnShown } from "./labelling.js";
@@ -25,10 +25,7 @@ function row(name, place, colour) {
 
 function draw() {
   const [names, { classes, elsewhere, cover }] = [classNames(), app.survey];
-  redraw(byId("classes"), names, () => {
-    const colours = classColours(names);
-    return names.map((name, place) => row(name, place, colours.get(name)));
-  });
+  redraw(byId("classes"), names, () => names.map((name, place) => row(name, place, colours().get(name))));
   document.querySelectorAll(".choice").forEach((button, place) => {
     const { name, labelled, predicted } = classes[place];
     button.ariaPressed = String(name === chosen());

@@ -1,7 +1,7 @@
 // Cover maps: the overlay on the frame, the points in it, and clicks that choose a point.
 
 import { api } from "./api.js";
-import { act, addPart, app, classNames, current, redraw } from "./app.js";
+import { act, addPart, app, classNames, colours, current, redraw } from "./app.js";
 import { openDetour } from "./line.js";
 
 const box = byId("pictures");
@@ -21,8 +21,7 @@ function refresh() {
   if (!key || key === asked) return;
   asked = key;
   api(`photos/${photo.id}/overlay`).then(async (reply) => {
-    const colours = classColours(classNames());
-    const canvas = reply.mask && await coverCanvas(reply.mask, reply.classes.map((name) => colours.get(name)));
+    const canvas = reply.mask && await coverCanvas(reply.mask, reply.classes.map((name) => colours().get(name)));
     if (asked === key) act(() => { overlay = { ...reply, canvas, frame: photo.frame }; }, { background: true });
   }, () => { asked = null; });
 }
@@ -44,9 +43,9 @@ function mark(id, kind, colour) {
 }
 
 function drawMarks(labels) {
-  const [svg, photo, colours] = [box.querySelector("svg"), current(), classColours(classNames())];
-  redraw(svg, [photo.id, labels, [...colours], image().naturalWidth], () => (!image().naturalWidth ? [] : [
-    ...Object.entries(labels).flatMap(([id, name]) => [mark(id, "rim"), mark(id, "given", colours.get(name))]),
+  const [svg, photo] = [box.querySelector("svg"), current()];
+  redraw(svg, [photo.id, labels, classNames(), image().naturalWidth], () => (!image().naturalWidth ? [] : [
+    ...Object.entries(labels).flatMap(([id, name]) => [mark(id, "rim"), mark(id, "given", colours().get(name))]),
     mark(photo.id, "due"),
   ]));
 }
@@ -56,7 +55,7 @@ function draw() {
   if (!app.survey.cover) return;
   const photo = current();
   const own = photo && overlay?.frame === photo.frame ? overlay : null;
-  redraw(byId("shares"), [own?.shares, classNames()], () => (own?.shares ? shareList(own.classes, own.shares, classColours(classNames())) : []));
+  redraw(byId("shares"), [own?.shares, classNames()], () => (own?.shares ? shareList(own.classes, own.shares, colours()) : []));
   if (!photo?.window) return;
   const old = box.querySelector("canvas");
   if (old !== own?.canvas) {

@@ -22,9 +22,9 @@ function addTile({ id, outline, name: title }) {
 }
 
 function caption({ label, guess, confidence, name: title }) {
+  if (app.survey.cover && !own) return title;
   if (label) return label === name ? "your label" : `now ${label}`;
   if (own || !guess) return "no label";
-  if (app.survey.cover) return title;
   return guess === name ? percent(confidence) : `now guessed ${guess}`;
 }
 
@@ -34,7 +34,7 @@ async function load(more) {
   revision = asked;
   for (const photo of photos) {
     const { button } = Object.assign(tiles.get(photo.id) ?? addTile(photo), { photo });
-    button.classList.toggle("moved", (own ? photo.label : photo.label ?? photo.guess) !== name);
+    button.classList.toggle("moved", (own ? photo.label : photo.frame ? name : photo.label ?? photo.guess) !== name);
     button.lastChild.textContent = caption(photo);
   }
   Object.assign(byId("more"), { hidden: !left, textContent: `Show more (${number(left)} left)` });

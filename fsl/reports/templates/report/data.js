@@ -6,7 +6,7 @@ const { classes, unit } = summary;
 const rows = block("rows").map(([path, name, label, confidence, clarity, status, note, source, place, attributes, id, shares, area], at) => (
   { at, path, name, label, confidence, clarity, status, note, source, place, attributes, id, shares, area }
 ));
-const colours = classColours(classes);
+const colours = new Map(summary.colours ?? classColours(classes));
 const isPaired = Boolean(ground.before);
 const UNLABELLED = "(unreadable)";
 const groupOf = (row) => row.label ?? UNLABELLED;
