@@ -61,7 +61,9 @@ def write_flight(data: Path, folder: Path, frames: int) -> Path:
     folder.mkdir(parents=True)
     rows = ["path,label,point"]
     for number, (flips, path) in zip(range(frames), product(FLIPS, paths), strict=False):
-        Image.fromarray(np.flip(Image.open(path), flips)).save(folder / f"{number}.jpg", quality=90)
+        Image.fromarray(np.flip(np.asarray(Image.open(path)), flips)).save(
+            folder / f"{number}.jpg", quality=90
+        )
         if len(rows) <= 200 and (present := np.setdiff1d(truth(path), NO_DATA)).size:
             y, x = rng.choice(
                 np.argwhere(np.flip(truth(path), flips) == (one := rng.choice(present)))

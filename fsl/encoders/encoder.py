@@ -5,21 +5,21 @@ import platform
 import shutil
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fsl.core.errors import InputError
-from fsl.core.files import cache_folder, fingerprint, note_use, replacing
-from fsl.core.progress import say
-from fsl.core.tensor_file import Arrays, DamagedError, checksum, read_tensors, write_tensors
+from fsl.core.files import fingerprint
+from fsl.core.tensor_file import Arrays, checksum, read_tensors, write_tensors
 from fsl.encoders import build_backbone
 from fsl.encoders.blocks import Blocks, pack_blocks, unpack_blocks
 from fsl.encoders.features import Features
+from fsl.encoders.prepared import prepared
 from fsl.settings import EncoderSettings
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Engine = Callable[[np.ndarray], list[np.ndarray]]
 ENCODER_VERSION = 2  # Raise this when the same weights give other features, to void the cache.
 GRAPH, PATCH_SIZE, BLOCKS = "int8_graph", "patch_size", "blocks"
+SLOW = 10_000_000 * 196**2  # Weights times pixels. The default encoder has nearly thrice this.
 _starting = threading.Lock()
 
 
@@ -37,6 +38,8 @@ def _device_type() -> str:
     if name := os.environ.get("FSL_DEVICE"):
         return name.partition(":")[0]
     if not shutil.which("nvidia-smi") and platform.machine() != "arm64":
+        return "cpu"
+    if not find_spec("torch"):  # A kit has none.
         return "cpu"
     from fsl.networks.devices import best_device
 
@@ -57,16 +60,12 @@ class Encoder:
         """It is fetched and compiled on its first use, and kept in the cache."""
         if not settings.frozen:
             raise InputError(f"{settings.name} has no weights until trained. Use `--from MODEL`.")
-        name = fingerprint(_shape(settings), settings.precision)
-        file = cache_folder() / f"encoder-{name}.safetensors"
-        note_use(file)
-        with suppress(OSError, DamagedError):
-            return cls.load(settings, file)
-        say(f"Preparing {settings.name} at {settings.side} px. This happens once.")
-        encoder = cls.of(build_backbone(settings, pretrained=True))
-        with suppress(OSError), replacing(file) as draft:
-            encoder.save(draft)
-        return encoder
+
+        def prepare() -> Arrays:
+            return cls.of(build_backbone(settings, pretrained=True)).arrays
+
+        title = f"{settings.name} at {settings.side} px"
+        return cls(settings, *prepared(file_name(settings), title, prepare))
 
     @classmethod
     def of(cls, backbone: "Backbone") -> Self:
@@ -116,9 +115,22 @@ class Encoder:
             return onnx.load_from_string(self.arrays[GRAPH].tobytes())
         return _trace(self.backbone())
 
+    def compiled(self) -> Self:
+        """With an ONNX graph, so that on a CPU it needs no torch."""
+        if GRAPH in self.arrays:
+            return self
+        arrays = self.arrays | {GRAPH: np.frombuffer(self.graph().SerializeToString(), np.uint8)}
+        return replace(self, arrays=arrays, checksum=checksum(arrays))
+
     @property
     def blocks(self) -> Blocks:
         return unpack_blocks(self.arrays[BLOCKS])
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it takes several times the small encoder's work, going by its size."""
+        weights = sum(array.size for name, array in self.arrays.items() if name != GRAPH)
+        return weights * self.settings.side**2 > SLOW
 
     @property
     def runs_on(self) -> str:
@@ -149,6 +161,10 @@ class Encoder:
         return _torch_engine(self.backbone(), self.device)
 
 
+def file_name(settings: EncoderSettings) -> str:
+    return f"encoder-{fingerprint(_shape(settings), settings.precision)}.safetensors"
+
+
 def _shape(settings: EncoderSettings) -> tuple[object, ...]:
     """All that decides the features, besides the weights and their precision."""
     plain = ENCODER_VERSION, settings.name, settings.side, settings.grid, settings.middle_layer
@@ -176,7 +192,7 @@ def _halved(array: np.ndarray) -> np.ndarray:
     return array.astype(np.float16) if array.ndim > 1 and array.dtype == np.float32 else array
 
 
-def onnx_engine(graph: bytes) -> Engine:
+def onnx_engine(graph: bytes, takes: str = "pixels") -> Engine:
     """One photo a run, so that none depends on its batch. Callers bring the threads."""
     import onnxruntime
 
@@ -186,7 +202,7 @@ def onnx_engine(graph: bytes) -> Engine:
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def run(pixels: np.ndarray) -> list[np.ndarray]:
-        outputs = (session.run(None, {"pixels": one[None]}) for one in pixels)
+        outputs = (session.run(None, {takes: one[None]}) for one in pixels)
         return [np.vstack(output) for output in zip(*outputs, strict=True)]
 
     return run

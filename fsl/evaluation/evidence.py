@@ -13,7 +13,7 @@ from fsl.encoders.features import Features
 from fsl.evaluation.comparison import Verdict, with_photos_needed
 from fsl.evaluation.paired import Paired
 from fsl.features.encode import Encode
-from fsl.features.stream import Result, process
+from fsl.features.stream import Result, Screen, process
 from fsl.labels.label import LabelledSample
 from fsl.labels.origins import FORMER_ID, GROUP, ORIGIN, SUGGESTED
 from fsl.model.classifier import Classifier
@@ -40,7 +40,7 @@ class Contender:
     def answers(self, photos: list[LabelledSample]) -> np.ndarray:
         """It is empty for a copy of a learned photo, and for one that the model cannot take."""
         new = [one for one in photos if one.sample.id not in self.held_out]
-        results = _encode(self.model, new)
+        results = _encode(self.model, new, self.model.screen())
         given = {
             one.sample.id: row.label
             if row.label and not self.model.has_learned_from(result)
@@ -103,9 +103,11 @@ def _capped(photos: list[LabelledSample]) -> list[LabelledSample]:
     return photos[:: max(1, smallest // PHOTOS_PER_CLASS)]
 
 
-def _encode(model: Classifier, photos: list[LabelledSample]) -> list[Result]:
+def _encode(
+    model: Classifier, photos: list[LabelledSample], screen: Screen | None = None
+) -> list[Result]:
     pictures = (Picture(one.sample) for one in track(photos, "Judging", len(photos)))
-    return list(process(pictures, Encode(model.encoder)))
+    return list(process(pictures, Encode(model.encoder), screen=screen))
 
 
 def _on_episodes(

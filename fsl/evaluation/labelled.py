@@ -33,7 +33,8 @@ def evaluate(
     sampling, cut = sampling or Sampling(), Cut.of(one.sample for one in given)
     check_layers(model.encoder.settings, sampling, cut)
     sampling = model.cut.repeated(sampling)
-    first, second = tee(process_labelled(given, Encode(model.encoder), "Scoring photos", sampling))
+    job, screen = Encode(model.encoder), model.screen()
+    first, second = tee(process_labelled(given, job, "Scoring photos", sampling, screen))
     scored, unreadable, seen, call = [], 0, 0, Moments()
     rows = model.score((result for _, result in second), call)
     for (one, result), row in zip(first, rows, strict=True):

@@ -6,7 +6,7 @@ from types import ModuleType
 
 from fsl.core.errors import InputError
 from fsl.features.cache import Record
-from fsl.features.job import Compute, Job
+from fsl.features.job import Compute, ImageFile, Job
 
 BATCH_SIZE = 16  # This many photos make a task's overhead small beside its work.
 _jobs: dict[str, Job] = {}  # In a worker, this holds the job that it has loaded.
@@ -36,7 +36,7 @@ def distribute(job: Job, address: str) -> tuple[Compute, int, int]:
     return lambda files: ray.get(remote.remote([shared], files)), calls, BATCH_SIZE
 
 
-def _compute(shared: list, files: list[bytes]) -> list[Record | str]:
+def _compute(shared: list, files: list[ImageFile]) -> list[Record | str]:
     import ray
 
     (reference,) = shared  # Inside a list, Ray passes it on without loading it for each batch.

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fsl.core.errors import UnreadableError
+from fsl.encoders import small
 from fsl.encoders.encoder import Encoder
 from fsl.features.cache import Record
 from fsl.features.job import Job
@@ -41,18 +42,9 @@ class Encode(Job):
         return job
 
     def prepare(self, photo: Photo) -> Record:
-        pixels = photo.pixels(self.side)
-        picture = Photo(Image.fromarray(pixels)).pixels(DECODER_SIDE)
-        pictures = {"thumbnail": photo} | (
-            {"before_thumbnail": Photo(photo.before)} if photo.before else {}
-        )
+        record = previews(photo, self.side)
         layers = [self._layer(photo, name) for name in self.encoder.settings.layers]
-        return {
-            "pixels": np.dstack([pixels, *layers]),
-            "picture": picture,
-            "hash": perceptual_hashes(picture[None])[0],
-            **{k: np.frombuffer(one.jpeg(THUMBNAIL_SIDE), np.uint8) for k, one in pictures.items()},
-        }
+        return record | {"pixels": np.dstack([record["pixels"], *layers])}
 
     def _layer(self, photo: Photo, name: Layer) -> np.ndarray:
         if (layer := getattr(photo, name)) is None:
@@ -64,3 +56,37 @@ class Encode(Job):
         assert features.tokens is not None
         for record, vector, tokens in zip(records, features.vectors, features.tokens, strict=True):
             record |= {"vector": vector, "tokens": tokens}
+
+
+class EncodeSmall(Job):
+    """Records hold the small encoder's `sketch` in place of a vector and tokens."""
+
+    side = small.SIDE
+    batch_size = 16  # A student takes as long over this many sketches as over a few.
+
+    def __init__(self, encoder: small.SmallEncoder, *, cached: bool = True) -> None:
+        self.encoder, self.cached = encoder, cached
+
+    def cache_key(self) -> tuple[object, ...] | None:
+        return (self.encoder.checksum, THUMBNAIL_SIDE, DECODER_SIDE) if self.cached else None
+
+    def prepare(self, photo: Photo) -> Record:
+        record = previews(photo, self.side)
+        del record["picture"]
+        record["sketch"] = self.encoder(record.pop("pixels")[None])[0]
+        return record
+
+
+def previews(photo: Photo, side: int) -> Record:
+    """Its `pixels` for an encoder, its tiny `picture` with a `hash`, and its thumbnails."""
+    pixels = photo.pixels(side)
+    picture = Photo(Image.fromarray(pixels)).pixels(DECODER_SIDE)
+    shown = {"thumbnail": photo} | (
+        {"before_thumbnail": Photo(photo.before)} if photo.before else {}
+    )
+    return {
+        "pixels": pixels,
+        "picture": picture,
+        "hash": perceptual_hashes(picture[None])[0],
+        **{name: np.frombuffer(one.jpeg(THUMBNAIL_SIDE), np.uint8) for name, one in shown.items()},
+    }

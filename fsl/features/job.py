@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import PIL
@@ -12,7 +12,24 @@ from fsl.core.files import fingerprint
 from fsl.features.cache import Record
 from fsl.sources.photo import DECODER_VERSION, Photo, decode
 
-Compute = Callable[[list[bytes]], list[Record | str]]
+
+class ImageFile:
+    """A file's bytes, which two jobs that want one size decode only once."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self._decoded: dict[tuple[object, int], Photo] = {}
+
+    def photo(self, job: "Job") -> Photo:
+        if (key := (type(job).decode, job.side)) not in self._decoded:
+            self._decoded[key] = job.decode(self.data)
+        return self._decoded[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data,)
+
+
+Compute = Callable[[list[ImageFile]], list[Record | str]]
 
 
 class Job(ABC):
@@ -45,12 +62,12 @@ class Job(ABC):
         preprocessing = DECODER_VERSION, PIL.__version__, self.side
         return f"{type(self).__name__.lower()}-{fingerprint(key, preprocessing)}"
 
-    def compute(self, files: list[bytes]) -> list[Record | str]:
+    def compute(self, files: list[ImageFile]) -> list[Record | str]:
         """Each file's record, with its `digest` and `position`, or why it is unreadable."""
         results: list[Record | str] = []
-        for data in files:
+        for file in files:
             try:
-                record = self.prepare(photo := self.decode(data))
+                record = self.prepare(photo := file.photo(self))
             except UnreadableError as error:
                 results.append(str(error))
                 continue

@@ -2,10 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -14,7 +14,7 @@ from fsl.core.errors import UnreadableError
 from fsl.core.progress import track
 from fsl.features.cache import Cache, Record
 from fsl.features.cluster import distribute
-from fsl.features.job import Compute, Job
+from fsl.features.job import Compute, ImageFile, Job
 from fsl.labels.label import LabelledSample
 from fsl.sources.expansion import Expansion
 from fsl.sources.reading import complete, load
@@ -23,6 +23,7 @@ from fsl.sources.source import Picture, Sampling
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 MOST_THREADS = 16  # Each holds a decoded photo, so this bounds the memory on a large machine.
+SETTLED = "logits"  # A screen that gives a record this cell has answered for it.
 
 
 @dataclass(frozen=True)
@@ -35,29 +36,56 @@ class Result:
     computed: bool = False  # It is false where the record came from the cache.
 
 
-def process(pictures: Iterable[Picture], job: Job, cluster: str | None = None) -> Iterator[Result]:
+@dataclass(frozen=True)
+class Screen:
+    """A cheap job that sees every picture first, and may spare the main job some of them."""
+
+    job: Job
+    # It gives each result's new cells. One with `SETTLED` among them needs no more.
+    judge: Callable[[list[Result]], Iterable[Record]] = lambda results: [{}] * len(results)
+
+
+def process(
+    pictures: Iterable[Picture], job: Job, cluster: str | None = None, screen: Screen | None = None
+) -> Iterator[Result]:
     """A result for each picture, with only a few batches in memory at a time."""
-    compute: Compute = job.compute
-    workers, batch_size = min(CORES, MOST_THREADS), job.batch_size
-    if cluster:
-        job = job.for_cluster()
-        compute, workers, batch_size = distribute(job, cluster)
     with ExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(name))) if (name := job.cache_name()) else None
-        pool = ThreadPoolExecutor(workers)
+        first = screen and stack.enter_context(closing(_Runner(screen.job, cluster)))
+        main = stack.enter_context(closing(_Runner(job, cluster)))
+        pool = ThreadPoolExecutor(main.workers)
         stack.callback(pool.shutdown, cancel_futures=True)
+
+        def process_batch(batch: list[_Pending]) -> list[Result]:
+            if not first or not screen:
+                return main(batch)
+            results = first(batch)
+            rows = [row for row, result in enumerate(results) if not result.error]
+            for row, cells in zip(rows, screen.judge([results[k] for k in rows]), strict=True):
+                results[row].record.update(cells)
+            rows = [row for row in rows if SETTLED not in results[row].record]
+            for row, result in zip(rows, main([batch[k] for k in rows]), strict=True):
+                results[row] = replace(result, record=results[row].record | result.record)
+            return results
+
         pending: deque[Future[list[Result]]] = deque()
-        remaining = iter(pictures)
+        remaining, batch_size = (
+            map(_Pending, pictures),
+            max(main.batch_size, first.batch_size if first else 0),
+        )
         while batch := list(islice(remaining, batch_size)):
-            pending.append(pool.submit(_process_batch, batch, compute, cache))
-            if len(pending) > 4 * workers:
+            pending.append(pool.submit(process_batch, batch))
+            if len(pending) > 4 * main.workers:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
 
 
 def process_labelled(
-    labelled: list[LabelledSample], job: Job, description: str, sampling: Sampling | None = None
+    labelled: list[LabelledSample],
+    job: Job,
+    description: str,
+    sampling: Sampling | None = None,
+    screen: Screen | None = None,
 ) -> Iterator[tuple[LabelledSample, Result]]:
     """Each labelled sample, completed, beside its result. A clip or raster gives all its parts."""
     owners: deque[LabelledSample] = deque()
@@ -69,44 +97,73 @@ def process_labelled(
                 owners.append(one)
                 yield picture
 
-    for result in process(pictures(), job):
+    for result in process(pictures(), job, screen=screen):
         yield owners.popleft()._replace(sample=result.sample), result
 
 
-def _process_batch(batch: list[Picture], compute: Compute, cache: Cache | None) -> list[Result]:
-    results: dict[int, Result] = {}
-    missing: dict[int, tuple[Sample, bytes]] = {}
-    for place, picture in enumerate(batch):
-        sample = picture.sample
+class _Pending:
+    """A picture, which is loaded at most once, however many jobs need it."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.picture, self.sample = picture, picture.sample
+        self._file: ImageFile | None = None
+
+    def file(self) -> ImageFile:
+        """Loading also gives its sample a checksum."""
+        if not self._file:
+            self.sample, data = load(self.picture)
+            self._file = ImageFile(data)
+        return self._file
+
+
+class _Runner:
+    """Runs one job on batches, here or on a cluster, and keeps its records in the cache."""
+
+    def __init__(self, job: Job, cluster: str | None) -> None:
+        self.compute: Compute = job.compute
+        self.workers, self.batch_size = min(CORES, MOST_THREADS), job.batch_size
+        if cluster:
+            job = job.for_cluster()
+            self.compute, self.workers, self.batch_size = distribute(job, cluster)
+        self.cache = Cache(name) if (name := job.cache_name()) else None
+
+    def __call__(self, batch: list[_Pending]) -> list[Result]:
+        results = [self._known(one) for one in batch]
+        missing = [one for one, result in zip(batch, results, strict=True) if not result]
+        outcomes = iter(self.compute([one.file() for one in missing]) if missing else [])
+        return [
+            result or self._keep(one.sample, next(outcomes))
+            for one, result in zip(batch, results, strict=True)
+        ]
+
+    def close(self) -> None:
+        if self.cache:
+            self.cache.close()
+
+    def _known(self, one: _Pending) -> Result | None:
         # A sample that has been read before needs no file, so its card may be unplugged.
-        if not (record := _cached(sample, cache)):
+        if not (record := self._cached(one.sample)):
             try:
-                sample, data = load(picture)
+                one.file()
             except UnreadableError as error:
-                results[place] = Result(sample, error=str(error))
-                continue
-            if not (record := _cached(sample, cache)):
-                missing[place] = sample, data
-                continue
-        results[place] = _result(sample, record, computed=False)
-    outcomes = compute([data for _, data in missing.values()]) if missing else []
-    for (place, (sample, _)), outcome in zip(missing.items(), outcomes, strict=True):
+                return Result(one.sample, error=str(error))
+            record = self._cached(one.sample)
+        return _result(one.sample, record, computed=False) if record else None
+
+    def _cached(self, sample: Sample) -> Record | None:
+        return self.cache.get(_key(sample)) if self.cache and sample.checksum else None
+
+    def _keep(self, sample: Sample, outcome: Record | str) -> Result:
         if isinstance(outcome, str):
-            results[place] = Result(sample, error=outcome)
-            continue
-        results[place] = _result(sample, outcome, computed=True)
-        if cache:
-            cache.put(_key(sample), outcome)
-    return [results[place] for place in range(len(batch))]
+            return Result(sample, error=outcome)
+        if self.cache:
+            self.cache.put(_key(sample), outcome)
+        return _result(sample, outcome, computed=True)
 
 
 def _key(sample: Sample) -> str:
     """Not its id, because metadata can turn or move a photo without making it another one."""
     return f"{sample.checksum} {sample.time} {sample.window}{sample.outline}"
-
-
-def _cached(sample: Sample, cache: Cache | None) -> Record | None:
-    return cache.get(_key(sample)) if cache and sample.checksum else None
 
 
 def _result(sample: Sample, record: Record, *, computed: bool) -> Result:

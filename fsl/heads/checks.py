@@ -31,6 +31,7 @@ class Moments:
     count: int = 0
     total: np.ndarray | float = 0.0
     squares: np.ndarray | float = 0.0
+    familiar: int = 0  # A cascade's student answered for so many more, which have no vectors.
     cut: Cut = field(default_factory=Cut)
 
     @classmethod
@@ -54,7 +55,7 @@ def is_shifted(call: Moments, seen: np.ndarray, classes: int) -> bool:
     same scenes leave none, as on a clear flight. Distances of single photos do not tell two
     hurricanes apart, but their common direction does.
     """
-    if call.count < FEWEST_PHOTOS:
+    if call.count < max(FEWEST_PHOTOS, call.familiar):
         return False
     mean, some = np.asarray(call.total) / call.count, seen[sample_rows(len(seen), HULL_PHOTOS)]
     variances = (call.squares / call.count - mean**2).clip(1e-12)

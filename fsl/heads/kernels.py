@@ -48,6 +48,12 @@ class KernelHead(Head):
         return np.linalg.inv(self.covariance(labelled, labelled) + noise)
 
 
+def rbf_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The exponential of minus the squared distances, [N, M]."""
+    ours, theirs = (np.einsum("nd,nd->n", points, points) for points in (first, second))
+    return np.exp(2 * (first @ second.T) - ours[:, None] - theirs)
+
+
 def thinned(labelled: Features, labels: np.ndarray) -> tuple[Features, np.ndarray]:
     """To about `MOST_LABELS`, with one of every class."""
     firsts = np.unique(labels, return_index=True)[1]

@@ -1,7 +1,7 @@
 """An encoder, a head and labelled examples: fit, predict, save, load."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -19,12 +19,13 @@ from fsl.features.encode import Encode
 from fsl.features.graph import SurveyGraph, big_enough
 from fsl.features.patches import EncodePatches, process_frames
 from fsl.features.perceptual import is_copy
-from fsl.features.stream import Result, process
+from fsl.features.stream import SETTLED, Result, Screen, process
 from fsl.heads import DEFAULT_HEAD
 from fsl.heads.checks import Moments, is_shifted
 from fsl.heads.choice import head_class
-from fsl.heads.head import Head
+from fsl.heads.compiled import CompiledHead
 from fsl.labels.labelled import Labelled, read_labelled, without_test_part
+from fsl.model.cascade import Cascade, TransferSet, combined_novelty
 from fsl.model.cautions import CAUTIONS, other_kind
 from fsl.model.contents import Contents
 from fsl.model.cover import Scored, covers
@@ -88,16 +89,17 @@ class Classifier(Contents):
             check_layers(ready.settings, sampling)
         sampling = (cut | base.cut if base and not replace else cut).repeated(sampling)
         examples = Examples.encode(given, ready, sampling)
-        survey = encode_survey(paths, ready, sampling, cluster) if paths else None
+        survey, transfer = encode_survey(paths, ready, sampling, cluster) if paths else (None, None)
         if base and not replace:
             examples = examples.added_to(base.examples)
             if survey is None and len(kept := base.novelty.survey_vectors):
                 survey = Features(kept, examples.features.blocks)
+                transfer = base.cascade.transfer if base.cascade else None
         graph, classes = None, len(examples.numbered()[0])
         if survey is not None and big_enough(len(survey), classes):
             graph = SurveyGraph.of(survey, classes)
-        model = cls.from_examples(ready, examples, graph, chosen, base)
-        for message in [*_use_of_survey(survey, graph, model.head), *model.cautions()]:
+        model = cls.from_examples(ready, examples, graph, chosen, base, transfer)
+        for message in [*_use_of_survey(survey, graph, model), *model.cautions()]:
             say(message)
         return model
 
@@ -131,10 +133,13 @@ class Classifier(Contents):
         survey: SurveyGraph | None = None,
         head: str = DEFAULT_HEAD,
         base: "Classifier | None" = None,
+        transfer: TransferSet | None = None,
     ) -> Self:
         fitted = head_class(head).fit(examples.features, examples.numbered()[1], survey)
         trained_on = base.trained_on if base else frozenset()
-        return cls.of(assemble(encoder, examples, fitted, survey, trained_on))
+        return cls.of(assemble(encoder, examples, fitted, survey, trained_on)).with_cascade(
+            transfer
+        )
 
     @classmethod
     def of(cls, contents: Contents) -> Self:
@@ -171,6 +176,28 @@ class Classifier(Contents):
             say(caution)
         return table
 
+    def with_cascade(self, transfer: TransferSet | None) -> Self:
+        """It gets one only where a student proves able to stand in for it."""
+        cascade = Cascade.fit(transfer, self.encoder, self.head, self.novelty) if transfer else None
+        return dataclasses.replace(self, cascade=cascade)
+
+    def without_cascade(self) -> Self:
+        """The same model, which gives every photo to its large encoder."""
+        return self.with_cascade(None)
+
+    def compiled(self) -> Self:
+        """The same model, with its networks as ONNX graphs, so that it predicts without torch."""
+        encoder, head = self.encoder.compiled(), self.head
+        if head.needs_tokens and not isinstance(head, CompiledHead):
+            side, channels = encoder.settings.side, encoder.settings.channels
+            tokens = encoder.on_cpu()(np.zeros((1, side, side, channels), np.uint8)).tokens
+            head = CompiledHead.of(head, np.asarray(tokens))
+        return dataclasses.replace(self, encoder=encoder, head=head)
+
+    def screen(self, *, cached: bool = True) -> Screen | None:
+        """What `process` needs, beside `Encode(self.encoder)`, to encode as little as it can."""
+        return self.cascade.screen(cached=cached) if self.cascade else None
+
     def columns(self, parts: Sequence[str] = ()) -> list[str]:
         return columns(self.classes, parts, cover=self.maps_cover)
 
@@ -204,7 +231,7 @@ class Classifier(Contents):
         pictures = scan(paths, self.sampling(sampling), "Sorting")
         if self.maps_cover:
             return self.judge(process_frames(pictures, EncodePatches(self.encoder), cluster), call)
-        return self.judge(process(pictures, Encode(self.encoder), cluster), call)
+        return self.judge(process(pictures, Encode(self.encoder), cluster, self.screen()), call)
 
     def judge(self, results: Iterable[Result], call: Moments | None = None) -> Iterator[Prediction]:
         """The rows of encoded samples. One that the model was given a label for has that label."""
@@ -217,17 +244,23 @@ class Classifier(Contents):
         remaining = iter(results)
         while batch := list(islice(remaining, ROWS_AT_A_TIME)):
             scores: Iterator[tuple[np.ndarray, float]] = iter(())
-            if records := [result.record for result in batch if not result.error]:
+            readable = [result for result in batch if not result.error]
+            if records := [one.record for one in readable if SETTLED not in one.record]:
                 features = _exact(Features.stack(records, self.encoder.blocks))
                 probabilities = self.probabilities(features)
                 novelty = self.novelty(features, probabilities.argmax(1))
-                scores = zip(probabilities, novelty, strict=True)
+                scores = zip(probabilities, map(combined_novelty, novelty, records), strict=True)
                 if call:
                     call.add(features.vectors)
-                    call.cut |= Cut.of(result.sample for result in batch if not result.error)
+            if call:
+                call.familiar += len(readable) - len(records)
+                call.cut |= Cut.of(result.sample for result in readable)
             for result in batch:
                 if result.error:
                     yield Prediction.unscored(result)
+                elif SETTLED in (record := result.record):
+                    answer = softmax(record[SETTLED]), float(record["novelty"])
+                    yield Prediction.of(result, self.classes, *answer)
                 else:
                     yield Prediction.of(result, self.classes, *next(scores))
 
@@ -273,14 +306,22 @@ class Classifier(Contents):
 
 def _exact(features: Features) -> Features:
     """In float64, where the rounding that depends on a batch is too small to show."""
-    return replace(features, vectors=features.vectors.astype(np.float64, copy=False))
+    return dataclasses.replace(features, vectors=features.vectors.astype(np.float64, copy=False))
 
 
-def _use_of_survey(survey: Features | None, graph: SurveyGraph | None, head: Head) -> list[str]:
+def _use_of_survey(
+    survey: Features | None, graph: SurveyGraph | None, model: Contents
+) -> list[str]:
     if survey is None:
         return []
-    if head.used_survey:
-        return [f"Used the survey: learned from {len(survey):,} unlabelled photos too."]
+    if (head := model.head).used_survey:
+        said = [f"Used the survey: learned from {len(survey):,} unlabelled photos too."]
+        if model.cascade:
+            share = 1 - model.cascade.student.passed
+            said.append(
+                f"On flights like it, a small encoder will sort about {share:.0%} of the photos."
+            )
+        return said
     if graph is None:
         return [f"Did not use the survey: {len(survey)} photos are too few to learn from."]
     if not head.learns_from_survey:

@@ -21,6 +21,7 @@ from fsl.features.encode import Encode
 from fsl.features.stream import process
 from fsl.model.classifier import Classifier
 from fsl.model.export import CHECKED_PHOTOS, Exported, read_pixels, write_checked
+from fsl.networks import stages
 from fsl.networks.devices import best_device, mixed_precision
 from fsl.networks.graphs import trace
 from fsl.settings import AugmentSettings, EncoderSettings
@@ -29,7 +30,7 @@ from fsl.sources.reading import scan
 from fsl.sources.source import Picture
 from fsl.training.loop import Batch, Task, train
 
-STUDENT = EncoderSettings(name="mobilenetv4_conv_small.e2400_r224_in1k", size=224, grid=1)
+STUDENT = EncoderSettings(name=stages.NAME, size=224, grid=1)
 AUGMENT = AugmentSettings(
     center_crop=0.3, shift=0.7, vertical_flip=0, rotate=0, color_jitter=0, blur=0, grayscale=0
 )

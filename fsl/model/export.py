@@ -11,7 +11,6 @@ import onnx
 import onnxruntime
 import torch
 from onnx import TensorProto, compose, helper
-from torch import nn
 
 from fsl.core.errors import InputError
 from fsl.core.files import replacing
@@ -19,10 +18,9 @@ from fsl.core.vectors import sample_rows
 from fsl.datasets import scenes
 from fsl.features.job import Shrink
 from fsl.features.stream import process
-from fsl.heads.head import Head
 from fsl.methods.base import pool_tokens
 from fsl.model.classifier import Classifier
-from fsl.networks.graphs import trace
+from fsl.networks.graphs import Function, trace
 from fsl.sources.listing import Photos, list_files
 from fsl.sources.photo import Photo
 from fsl.sources.reading import scan
@@ -31,15 +29,6 @@ from fsl.sources.source import Picture
 CHECKED_PHOTOS = 16  # A faulty graph is wrong on nearly any photo, so a few are enough.
 TOLERANCE = 0.02  # The model rounds its tokens to float16, and the export does not.
 LAYOUT = "NHWC, RGB, uint8"
-
-
-class _Probabilities(nn.Module):
-    def __init__(self, head: Head, *, pool: bool) -> None:
-        super().__init__()
-        self.head, self.pool = head, pool
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.head.torch_logits(pool_tokens(inputs) if self.pool else inputs).softmax(1)
 
 
 @dataclass(frozen=True)
@@ -72,7 +61,8 @@ def export_model(model: Classifier, file: Path, photos: Photos | None = None) ->
     # An encoder of format 1 gives only tokens, which a head that takes vectors must pool.
     from_tokens = model.head.needs_tokens or len(encoder_graph.graph.output) == 1
     name, inputs = ("tokens", features.tokens) if from_tokens else ("vectors", features.vectors)
-    head = _Probabilities(model.head, pool=from_tokens and not model.head.needs_tokens)
+    pool = pool_tokens if from_tokens and not model.head.needs_tokens else lambda given: given
+    head = Function(lambda given: model.head.torch_logits(pool(given)).softmax(1))
     head_graph = trace(head, torch.tensor(inputs)[:1].float(), name, "probabilities")
     for unused in [output for output in encoder_graph.graph.output if output.name != name]:
         encoder_graph.graph.output.remove(unused)

@@ -14,6 +14,7 @@ from fsl.features.stream import process
 from fsl.heads.checks import Moments, is_no_better_than_guessing, is_shifted
 from fsl.heads.head import Head
 from fsl.heads.novelty import Novelty
+from fsl.model.cascade import TransferSet, TransferSetBuilder
 from fsl.model.contents import Contents
 from fsl.model.examples import Examples
 from fsl.sources.reading import plan, take
@@ -56,12 +57,16 @@ def flaws(examples: Examples, survey: SurveyGraph | None) -> tuple[str, ...]:
 
 def encode_survey(
     paths: list[Path], encoder: Encoder, sampling: Sampling, cluster: str | None
-) -> Features:
+) -> tuple[Features, TransferSet | None]:
     """Its distinct samples, in an order that their names do not affect."""
     steps = plan(paths, sampling)
     steps = [steps[row] for row in sample_rows(len(steps), MOST_NODES)]
     shown = track(steps, "Encoding the survey", len(steps))
     pictures = (picture for step in shown for picture in take(step, sampling))
-    results = (result for result in process(pictures, Encode(encoder), cluster) if not result.error)
-    vectors = {result.sample.id: result.record["vector"] for result in results}
-    return Features(np.array([vectors[key] for key in sorted(vectors)]), encoder.blocks)
+    builder, vectors = TransferSetBuilder(encoder, steps), {}
+    for result in process(pictures, Encode(encoder), cluster, builder.screen):
+        if not result.error:
+            vectors[result.sample.id] = result.record["vector"]
+            builder.add(result)
+    features = Features(np.array([vectors[key] for key in sorted(vectors)]), encoder.blocks)
+    return features, builder.build()

@@ -1,6 +1,7 @@
 """The model format: a folder of JSON and safetensors. `docs/formats.md` describes it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ from fsl.core.files import read_json, replacing, write_json
 from fsl.core.tensor_file import Arrays, prefixed, read_tensors, under, write_tensors
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
+from fsl.heads import compiled
 from fsl.heads.choice import head_class, head_name
 from fsl.heads.novelty import Novelty, NoveltyScore
 from fsl.model import format1
+from fsl.model.cascade import Cascade
 from fsl.model.contents import Contents
 from fsl.model.examples import Examples
 from fsl.settings import EncoderSettings, LayeredSettings
@@ -22,6 +25,7 @@ from fsl.sources.cut import Cut
 
 FORMAT = 2
 CONFIG, ENCODER, HEAD = "model.json", "encoder.safetensors", "head.safetensors"
+CASCADE = "cascade.safetensors"
 NOVELTY: dict[str, Callable[[Arrays], NoveltyScore]] = {
     Novelty.kind: Novelty.unpack,
     format1.PrototypeNovelty.kind: format1.PrototypeNovelty,
@@ -32,7 +36,7 @@ def check_replaceable(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a model is a folder. Choose another name.")
     names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
-    if others := sorted(names - {CONFIG, ENCODER, HEAD, ".DS_Store"}):
+    if others := sorted(names - {CONFIG, ENCODER, HEAD, CASCADE, ".DS_Store"}):
         raise InputError(
             f"{folder} holds {others[0]}, which saving would remove. Name a new folder."
         )
@@ -63,11 +67,14 @@ def write_model(model: Contents, folder: Path) -> None:
         "flaws": model.flaws,
         "cut": model.cut.pack(),
         "class_order": model.class_order,
+        "cascade": bool(model.cascade),
     }
     with replacing(folder) as draft:
         write_json(draft / CONFIG, config)
         model.encoder.save(draft / ENCODER)
         write_tensors(draft / HEAD, arrays)
+        if model.cascade:
+            write_tensors(draft / CASCADE, model.cascade.pack())
 
 
 def read_model(folder: Path) -> Contents:
@@ -86,7 +93,10 @@ def read_model(folder: Path) -> Contents:
             )
         settings = LayeredSettings if "sees" in config["encoder"] else EncoderSettings
         encoder = Encoder.load(settings(**config["encoder"]), folder / ENCODER)
-        return _assemble(config, encoder, read_tensors(folder / HEAD)[0])
+        model = _assemble(config, encoder, read_tensors(folder / HEAD)[0])
+        if config.get("cascade"):
+            return replace(model, cascade=Cascade.unpack(read_tensors(folder / CASCADE)[0]))
+        return model
     except InputError:
         raise
     except (FileNotFoundError, LookupError, SafetensorError, TypeError, ValueError) as error:
@@ -103,10 +113,12 @@ def _assemble(config: dict[str, Any], encoder: Encoder, arrays: Arrays) -> Conte
         examples["vectors"], encoder.blocks, *map(examples.get, ("tokens", "positions"))
     )
     features = Features.plain(features.vectors) if cut.of_points else features
+    name = config["head"]["name"]
+    head = compiled.CompiledHead if name == compiled.NAME else head_class(name)
     return Contents(
         encoder,
         config["classes"],
-        head_class(config["head"]["name"]).unpack(config["head"], under("head", arrays)),
+        head.unpack(config["head"], under("head", arrays)),
         NOVELTY[config["novelty"]](under("novelty", arrays)),
         Examples(features, labels, ids, examples["hashes"], cut=cut),
         frozenset(_as_words(examples["trained_on"])),

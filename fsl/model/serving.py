@@ -19,7 +19,8 @@ from fsl.sources.source import Picture
 
 
 def predict_base64(model: Classifier, texts: Iterable[object]) -> pd.DataFrame:
-    rows = model.judge(process(map(_picture, texts), Encode(model.encoder, cached=False)))
+    job, screen = Encode(model.encoder, cached=False), model.screen(cached=False)
+    rows = model.judge(process(map(_picture, texts), job, screen=screen))
     names = [name for name in columns(model.classes) if name != "path"]
     # As objects, empty cells stay None and reach the client as null; NaN is not JSON.
     return pd.DataFrame([row.cells(names) for row in rows], columns=names, dtype=object)

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,17 @@ import torch
 from torch import Tensor, nn
 
 OPSET = 18
+
+
+class Function(nn.Module):
+    """Any function of one tensor, in the form that `trace` takes."""
+
+    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.function(inputs)
 
 
 def trace(
@@ -41,6 +53,7 @@ def quantise(graph: onnx.ModelProto, except_for: str) -> onnx.ModelProto:
     kept = [
         node.name for node in graph.graph.node if except_for and re.search(except_for, node.name)
     ]
+    _share_weights(graph.graph)
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder:
@@ -52,3 +65,16 @@ def quantise(graph: onnx.ModelProto, except_for: str) -> onnx.ModelProto:
             return onnx.load(file)
     finally:
         logging.disable(logging.NOTSET)
+
+
+def _share_weights(graph: onnx.GraphProto) -> None:
+    """A network that runs twice gets its weights through aliases, which would stay in float32."""
+    weights = {weight.name for weight in graph.initializer}
+    copies = [
+        node for node in graph.node if node.op_type == "Identity" and node.input[0] in weights
+    ]
+    originals = {node.output[0]: node.input[0] for node in copies}
+    for node in copies:
+        graph.node.remove(node)
+    for node in graph.node:
+        node.input[:] = [originals.get(name, name) for name in node.input]

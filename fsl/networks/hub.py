@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from torch import nn
-
 from fsl.core.errors import InputError
 
 
-def timm_model(name: str, side: int, pretrained: bool) -> nn.Module:
+def timm_model(name: str, side: int, pretrained: bool) -> Any:
     import timm
     from huggingface_hub import try_to_load_from_cache
 

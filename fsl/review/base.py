@@ -39,6 +39,7 @@ class BaseSurvey(ABC, Generic[Item]):
     With `folder`, labels are kept in that review folder, as the page keeps them. `start` is a
     model whose encoder, classes and examples to begin with. With `encode=False`, call `encode`
     yourself, perhaps in a thread: all else works meanwhile, on the samples encoded so far.
+    With `cascade=False`, its model gets none, which saves a tenth of the encoding.
     The options from `every` to `positions` are those of `Classifier.predict`.
     """
 
@@ -59,6 +60,7 @@ class BaseSurvey(ABC, Generic[Item]):
         footprints: StrPath | None = None,
         before: Photos | None = None,
         positions: StrPath | None = None,
+        cascade: bool = True,
         encode: bool = True,
     ) -> None:
         self.paths = list_files(photos)
@@ -86,7 +88,13 @@ class BaseSurvey(ABC, Generic[Item]):
         if labels:
             store.import_labels(labels, sampling, points=points)
             sampling = _as_labelled(store.record, sampling)
-        self.index = self.index_class(self.paths, self.encoder, sampling, keep_tokens=keep_tokens)
+        self.index = self.index_class(
+            self.paths,
+            self.encoder,
+            sampling,
+            keep_tokens=keep_tokens,
+            teaches=cascade and not points,
+        )
         self.engine = Engine(self.index, store, base, head)
         self.columns = part_columns(self.paths, sampling)  # Only some samples have these.
         for key, rival in self.record.disputed.items():

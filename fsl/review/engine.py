@@ -76,8 +76,8 @@ class Engine:
     def classifier(self) -> Classifier:
         examples, learner = self.examples(), self._current_learner()
         graph = learner.survey(len(examples.numbered()[0])) if learner else None
-        encoder = self.index.job.encoder
-        model = Classifier.from_examples(encoder, examples, graph, self.head, self.start)
+        encoder, transfer = self.index.job.encoder, self.index.transfer.build()
+        model = Classifier.from_examples(encoder, examples, graph, self.head, self.start, transfer)
         return replace(model, class_order=self.record.classes)
 
     def rows(self, model: Classifier | None) -> Iterator[Prediction]:

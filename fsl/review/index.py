@@ -14,6 +14,7 @@ from fsl.encoders.features import Features, position_of
 from fsl.features.cache import Record
 from fsl.features.encode import Encode
 from fsl.features.stream import Result, process
+from fsl.model.cascade import TransferSetBuilder
 from fsl.sources.reading import plan, take
 from fsl.sources.sample import Sample
 from fsl.sources.source import Picture, Sampling
@@ -31,7 +32,13 @@ class SurveyIndex:
     job_class = Encode
 
     def __init__(
-        self, paths: list[Path], encoder: Encoder, sampling: Sampling, *, keep_tokens: bool
+        self,
+        paths: list[Path],
+        encoder: Encoder,
+        sampling: Sampling,
+        *,
+        keep_tokens: bool,
+        teaches: bool,
     ) -> None:
         self.paths, self.job, self.sampling = paths, self.job_class(encoder), sampling
         self.blocks = encoder.blocks
@@ -48,6 +55,7 @@ class SurveyIndex:
         self._positions = _GrowingArray(self._expected)
         self._tokens = _GrowingArray(self._expected) if keep_tokens else None
         self._others: dict[Sample, Result] = {}
+        self.transfer = TransferSetBuilder(encoder, self._steps if teaches else [])
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -80,10 +88,11 @@ class SurveyIndex:
         self.complete = True
 
     def process(self, pictures: Iterable[Picture]) -> Iterator[Result]:
-        return process(pictures, self.job)
+        return process(pictures, self.job, screen=self.transfer.screen)
 
     def _take(self, result: Result) -> None:
         self._add(result.sample, result.record)
+        self.transfer.add(result)
 
     def _add(self, sample: Sample, record: Record) -> None:
         self._vectors.append(record["vector"])

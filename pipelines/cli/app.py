@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from pipelines.cli import photos, project, search
+from pipelines.cli import kit, photos, project, search
 from pipelines.project.console import plain_errors
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(photos.app)
 app.add_typer(search.app)
+app.add_typer(kit.app)
 app.add_typer(project.app)
 
 

@@ -53,6 +53,9 @@ Before = Annotated[
 Positions = Annotated[
     Path | None, Option(metavar="FILE", help="A table of positions, for photos that hold none.")
 ]
+Cascade = Annotated[
+    bool, Option(help="Let the model's small encoder, if it has one, answer where it is sure.")
+]
 Start = Annotated[
     str | None, Option("--from", metavar="MODEL", help="Start from this model and its examples.")
 ]
@@ -115,6 +118,7 @@ def predict(
     masks: Annotated[
         Path | None, Option(metavar="DIR", help="For a cover model: write its masks here.")
     ] = None,
+    cascade: Cascade = True,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,
@@ -140,7 +144,7 @@ def predict(
         positions=positions,
     )
     check_outputs(output, sampling.footprints.names if sampling.footprints else ())
-    classifier, call = open_model(model), Moments()
+    classifier, call = open_model(model, cascade), Moments()
     sampling = classifier.sampling(sampling)
     if masks and not classifier.maps_cover:
         raise InputError("--masks needs a cover model. Make one with `fsl review --cover`.")
@@ -175,6 +179,7 @@ def evaluate(
     values: Annotated[
         str | None, Option(help="What the masks' values mean, such as 1=water,2=road.")
     ] = None,
+    cascade: Cascade = True,
     every: Every = 1.0,
     tile: Tile = None,
     footprints: Footprints = None,
@@ -187,7 +192,7 @@ def evaluate(
     from fsl.reports.scores import format_cover_scores, format_scores, score_cautions
 
     sampling = sampling_of(every=every, tile=tile, footprints=footprints, before=before or None)
-    if (classifier := open_model(model)).maps_cover:
+    if (classifier := open_model(model, cascade)).maps_cover:
         if not masks and not (labelled / "masks").is_dir():
             raise InputError("A cover model is scored against masks. Give their folder as --masks.")
         scores = evaluate_cover(classifier, labelled, masks or labelled / "masks", values, sampling)
@@ -307,14 +312,16 @@ def export(
         print(export_model(open_model(model), output, photos))
 
 
-def open_model(model: str) -> "Classifier":
+def open_model(model: str, cascade: bool = True) -> "Classifier":
+    from fsl.model.classifier import Classifier
+
     if model.startswith(("models:/", "runs:/")):
         from pipelines.registry.versions import load_registered
 
-        return load_registered(model)
-    from fsl.model.classifier import Classifier
-
-    return Classifier.load(model)
+        loaded = load_registered(model)
+    else:
+        loaded = Classifier.load(model)
+    return loaded if cascade else loaded.without_cascade()
 
 
 def _encoder(**given: object) -> "EncoderSettings | None":

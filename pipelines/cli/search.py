@@ -55,6 +55,7 @@ def search(
         footprints=footprints,
         before=before or None,
         positions=positions,
+        cascade=False,
         encode=False,
     )
     names = ["path", "score", "note", "lat", "lon", *survey.columns, "id"]

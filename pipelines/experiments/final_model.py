@@ -9,13 +9,14 @@ import numpy as np
 from fsl.core.errors import InputError
 from fsl.core.files import cache_folder, fingerprint, note_use, replacing, write_json
 from fsl.core.progress import say
-from fsl.core.tensor_file import DamagedError, read_tensors, write_tensors
+from fsl.core.tensor_file import DamagedError, prefixed, read_tensors, under, write_tensors
 from fsl.datasets.manifest import read_entries
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
 from fsl.evaluation.selection import Selection, select_by_cross_validation, select_on_validation
 from fsl.features.graph import SurveyGraph, big_enough
 from fsl.labels.origins import FORMER_ID
+from fsl.model.cascade import TransferSet
 from fsl.model.classifier import Classifier
 from fsl.model.fitting import encode_survey
 from fsl.model.options import layered
@@ -61,30 +62,36 @@ def _select(params: Params, trained: Classifier | None, how: Validation) -> Sele
     if trained and params.split.by == "class":  # Its validation photos chose its epoch.
         chose = (one.sample.id for one in validation)
         return Selection(replace(trained, trained_on=trained.trained_on.union(chose)), {})
-    survey = _survey(params, encoder, how.cut, len({one.label for one in training}))
+    survey, transfer = _survey(params, encoder, how.cut, len({one.label for one in training}))
     if trained and not how.cross_validated:
-        return select_on_validation(trained, training, validation, survey, params.select.linear)
-    photos, spare = read_entries(paths.MANIFEST), read_entries(paths.SPARE)
-    say(f"All {len(photos) + len(spare):,} labels are learned, and cross-validated.")
-    return select_by_cross_validation(
-        encoder, photos, spare, survey, params.method, params.select.linear
-    )
+        chosen = select_on_validation(trained, training, validation, survey, params.select.linear)
+    else:
+        photos, spare = read_entries(paths.MANIFEST), read_entries(paths.SPARE)
+        say(f"All {len(photos) + len(spare):,} labels are learned, and cross-validated.")
+        chosen = select_by_cross_validation(
+            encoder, photos, spare, survey, params.method, params.select.linear
+        )
+    return replace(chosen, model=chosen.model.with_cascade(transfer))
 
 
-def _survey(params: Params, encoder: Encoder, cut: Cut, classes: int) -> SurveyGraph | None:
+def _survey(
+    params: Params, encoder: Encoder, cut: Cut, classes: int
+) -> tuple[SurveyGraph | None, TransferSet | None]:
     if not params.data.unlabelled:
-        return None
+        return None, None
     if encoder.settings.layers:
         say(f"Did not use the survey: a model of {cut.describe()} learns from labels alone here.")
-        return None
-    features = _survey_features(params, encoder, cut.repeated(Sampling()))
+        return None, None
+    features, transfer = _survey_features(params, encoder, cut.repeated(Sampling()))
     if big_enough(len(features), classes):
-        return SurveyGraph.of(features, classes)
+        return SurveyGraph.of(features, classes), transfer
     say(f"Did not use the survey: {len(features)} photos are too few to learn from.")
-    return None
+    return None, None
 
 
-def _survey_features(params: Params, encoder: Encoder, sampling: Sampling) -> Features:
+def _survey_features(
+    params: Params, encoder: Encoder, sampling: Sampling
+) -> tuple[Features, TransferSet | None]:
     """They are kept, so that later runs need neither the time nor the card."""
     key = fingerprint(
         encoder.key, sampling.tile, params.data.unlabelled, params.data.unlabelled_listing
@@ -92,17 +99,26 @@ def _survey_features(params: Params, encoder: Encoder, sampling: Sampling) -> Fe
     file = cache_folder() / f"survey-{key}.safetensors"
     note_use(file)
     with suppress(OSError, DamagedError):
-        return Features(read_tensors(file)[0]["vectors"], encoder.blocks)
+        kept = under("transfer", arrays := read_tensors(file)[0])
+        return Features(arrays["vectors"], encoder.blocks), TransferSet.unpack(
+            kept
+        ) if kept else None
     places = [Path(place).expanduser() for place in params.data.unlabelled]
     if gone := [place for place in places if not place.exists()]:
         raise InputError(
             f"The survey {gone[0]} is not there. Give it again with --unlabelled, or go on "
             "without one by `--set data.unlabelled=[]`."
         )
-    features = encode_survey(list_files(places), encoder, sampling, params.compute.ray_address)
+    features, transfer = encode_survey(
+        list_files(places), encoder, sampling, params.compute.ray_address
+    )
     with suppress(OSError), replacing(file) as draft:
-        write_tensors(draft, {"vectors": features.vectors})
-    return features
+        write_tensors(
+            draft,
+            {"vectors": features.vectors}
+            | prefixed("transfer", transfer.pack() if transfer else {}),
+        )
+    return features, transfer
 
 
 def _describe(selection: Selection, cross_validated: bool) -> str:

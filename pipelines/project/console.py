@@ -32,9 +32,21 @@ def plain_errors() -> Iterator[None]:
         sys.exit(f"Error: {message}")
 
 
+def _is_kit() -> bool:
+    from fsl.encoders.prepared import PACK
+
+    return Path(sys.prefix, PACK).exists()
+
+
 def _message(error: Exception) -> str | None:
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, ModuleNotFoundError) and _is_kit():
+        return (
+            f"This needs {error.name}, which a kit does not have. A kit sorts surveys with the "
+            "encoders that it was made with; training, export, search by words and other encoders "
+            "need the whole product."
+        )
     if isinstance(error, OSError):
         full = error.errno in {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
         remedy = " The disk is full: free some space and run again." if full else ""

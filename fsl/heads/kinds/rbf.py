@@ -12,7 +12,7 @@ import numpy as np
 from fsl.core.tensor_file import Arrays
 from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph
-from fsl.heads.kernels import BIAS_VARIANCE, KernelHead, thinned
+from fsl.heads.kernels import BIAS_VARIANCE, KernelHead, rbf_kernel, thinned
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -50,7 +50,7 @@ class RbfHead(KernelHead):
         return replace(prior, weights=weights.astype(np.float32), biases=biases.astype(np.float32))
 
     def logits(self, features: Features) -> np.ndarray:
-        return _kernel(self._points(features), self.points) @ self.weights + self.biases
+        return rbf_kernel(self._points(features), self.points) @ self.weights + self.biases
 
     def torch_logits(self, inputs: "Tensor") -> "Tensor":
         tensor = inputs.new_tensor
@@ -59,7 +59,7 @@ class RbfHead(KernelHead):
         return (2 * ours @ theirs.T - squares).exp() @ tensor(self.weights) + tensor(self.biases)
 
     def covariance(self, first: Features, second: Features) -> np.ndarray:
-        return _kernel(self._points(first), self._points(second)) + BIAS_VARIANCE
+        return rbf_kernel(self._points(first), self._points(second)) + BIAS_VARIANCE
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         return {}, {name: getattr(self, name) for name in _STORED}
@@ -73,9 +73,3 @@ class RbfHead(KernelHead):
 
 
 _STORED = ("mean", "scale", "points", "weights", "biases")
-
-
-def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The exponential of minus the squared distances, [N, M]."""
-    ours, theirs = (np.einsum("nd,nd->n", points, points) for points in (first, second))
-    return np.exp(2 * (first @ second.T) - ours[:, None] - theirs)
