@@ -15,6 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import requests
 from PIL import Image
 from sklearn.metrics import f1_score
@@ -54,6 +55,19 @@ class Bench:
         self._empty_cache()
         yield line("`fsl predict`, one photo", self._predict("one"), self.peer("one"))
         yield line("`fsl --help`", min(timed(FSL, "--help") for _ in range(3)))
+
+    def cascade(self) -> Iterator[Row]:
+        """The model learns from AIDER's other photos, so the 1,000 are a later flight."""
+        first, later = self._copy("first flight", self.aider[1000:]), self.folder("ordinary")
+        for title, options in (("int8", []), ("float32", ["--float32"])):
+            model = self.work / f"cascade {title}"
+            timed(FSL, "fit", self.folder("labelled"), "--unlabelled", first, "-o", model, *options)
+            self._empty_cache()
+            cost, f1 = self._predict("ordinary", model), self._macro_f1()
+            timed(FSL, "predict", model, later, "--no-cascade", "-o", self.work / "out.csv")
+            note = f"macro F1 {f1:.1f}; without the cascade, {self._macro_f1():.1f}"
+            name = f"`fsl predict`, cold, a later flight of 1,000, in {title}"
+            yield line(name, cost, self.peer("ordinary"), note)
 
     def scale(self) -> Iterator[Row]:
         """Copies of 1,000 photos, so this times all but the encoder, whose cost is linear."""
@@ -113,6 +127,7 @@ class Bench:
     def groups(self) -> dict[str, Callable[[], Iterator[Row]]]:
         return {
             "predict": self.predict,
+            "cascade": self.cascade,
             "scale": self.scale,
             "pipeline": self.pipeline,
             "edge": self.edge,
@@ -162,6 +177,12 @@ class Bench:
         return timed(
             FSL, "predict", model or self.model, self.folder(size), "-o", self.work / "out.csv"
         )
+
+    def _macro_f1(self) -> float:
+        """Of the latest predictions."""
+        rows = pd.read_csv(self.work / "out.csv")
+        truth = [Path(path).parent.name for path in rows.path]
+        return 100 * f1_score(truth, rows.label, average="macro")
 
     def _peer(self, size: str) -> Cost:
         command = [sys.executable, HERE / "peer_predict.py", self.folder("labelled")]

@@ -33,6 +33,11 @@ for _name in (
 ):
     os.environ.setdefault(_name, "1")
 
+# Unless these are set, torch's threads spin while they wait for each other. Where other programs
+# held the cores, that made training five times as slow.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
 registered_format1.install()
 
 
