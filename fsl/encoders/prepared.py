@@ -33,7 +33,8 @@ def prepared(name: str, title: str, prepare: Callable[[], Arrays]) -> tuple[Arra
 
 def write_pack(file: Path, encoders: Mapping[str, Arrays]) -> None:
     """Encoders of one network share most of their arrays, and each of those is stored once."""
-    distinct, contents = {}, {}
+    distinct: Arrays = {}
+    contents = {}
     for name, arrays in encoders.items():
         keys = {key: checksum({"": array}) for key, array in arrays.items()}
         distinct |= {keys[key]: array.copy(order="C") for key, array in arrays.items()}
