@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct
 
 from fsl.encoders.features import Features
-from fsl.heads.kinds.gaussian_process import BIAS_VARIANCE, NOISE, GaussianProcessHead
+from fsl.heads.kinds.gaussian_process import BIAS_VARIANCE, GaussianProcessHead
 from fsl.review.variance_reduction import most_informative
 
 RNG = np.random.default_rng(0)
@@ -16,7 +16,9 @@ SIDES = np.arange(200) % 2
 
 def test_without_positions_it_is_scikit_learns_gaussian_process():
     head = GaussianProcessHead.fit(NOISY[:40], SIDES[:40], calibrate=False)
-    peer = GaussianProcessRegressor(DotProduct(BIAS_VARIANCE**0.5), alpha=NOISE, optimizer=None)
+    peer = GaussianProcessRegressor(
+        DotProduct(BIAS_VARIANCE**0.5), alpha=GaussianProcessHead.noise, optimizer=None
+    )
     peer.fit(head.space(NOISY.vectors[:40]), SIDES[:40] - 0.5)
     mean, covariance = peer.predict(head.space(NOISY.vectors[40:]), return_cov=True)
     assert np.corrcoef(head.logits(NOISY[40:])[:, 1], mean)[0, 1] == pytest.approx(1)
