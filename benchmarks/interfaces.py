@@ -5,8 +5,9 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks import photos
 from benchmarks.timing import FSL, Cost, line, timed
+from fsl import Survey
 from fsl.model.examples import Examples
 from fsl.reports.tables import Row
 from fsl.review.learner import Learner
@@ -90,6 +92,22 @@ def review(data: Path, labelled: Path, folder: Path) -> Iterator[Row]:
     cost = timed(sys.executable, "-m", "benchmarks.interfaces", "--data", data)
     update = cost._replace(seconds=float(cost.output.split()[-1]))
     yield line("Review: a model update, 100,000 vectors", update, note="100 labels")
+
+
+def large_survey(folder: Path, labelled: Path) -> Iterator[Row]:
+    def timed_call(what: str, call: Callable[[], object]) -> Row:
+        started = time.perf_counter()
+        call()
+        return line(f"`Survey`, 100,000 cached photos: {what}", Cost(time.perf_counter() - started))
+
+    survey = Survey(folder, labelled, cascade=False, encode=False)
+    yield timed_call("opening", survey.encode)
+    for which, example in zip(("first", "next"), survey.paths, strict=False):
+        yield timed_call(f"the {which} search", partial(survey.search, like=example))
+    yield timed_call("the first count", survey.estimate)
+    for item in survey.audit(20):
+        survey.label(item, Path(str(item)).parent.name)
+    yield timed_call("a count after checks", survey.estimate)
 
 
 def large_update(data: Path) -> float:

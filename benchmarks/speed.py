@@ -72,7 +72,7 @@ class Bench:
     def scale(self) -> Iterator[Row]:
         """Copies of 1,000 photos, so this times all but the encoder, whose cost is linear."""
         self._predict("ordinary")
-        for copies in (3, 30):
+        for copies in (3, 30, 100):
             for copy in range(copies):
                 shutil.copytree(
                     self.folder("ordinary"), self.work / f"{copies}k/{copy}", copy_function=os.link
@@ -80,6 +80,10 @@ class Bench:
             outputs = [f"--output={self.work}/out.{kind}" for kind in ("csv", "geojson", "html")]
             cost = timed(FSL, "predict", self.model, self.work / f"{copies}k", *outputs)
             yield line(f"`fsl predict` to all outputs, {copies},000 cached photos", cost)
+        example, most = self.aider[0].path, self.work / "100k"
+        cost = timed(FSL, "search", most, "--like", example, "-o", self.work / "ranked.csv")
+        yield line("`fsl search`, 100,000 cached photos", cost)
+        yield from interfaces.large_survey(most, self.folder("labelled"))
 
     def pipeline(self) -> Iterator[Row]:
         cost = self.trained

@@ -13,20 +13,27 @@ from fsl.core.vectors import normalize
 
 EXACT_UP_TO = 6_000  # Up to this many vectors, comparing all pairs takes a fraction of a second.
 BLOCK_CELLS = 8_000_000  # A block of this many cosines takes 32 MB.
-PROBES = 6  # Visiting this many clusters finds over 97% of the true neighbours in our tests.
+PROBES = 8  # With each vector in so many clusters, 96% of AIDER's true neighbours are found.
 
 
-def nearest(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and cosines of each unit vector's nearest others, both [N, count], unordered."""
-    found = np.repeat(np.arange(len(vectors))[:, None], count, axis=1)
-    cosines = np.full(found.shape, -1, np.float32)
-    for rows, columns, block in _blocks(vectors):
-        block[rows[:, None] == columns] = -1
-        merged = np.hstack([cosines[rows], block])
-        best = np.argpartition(merged, -count, axis=1)[:, -count:]
-        kept = np.take_along_axis(found[rows], np.minimum(best, count - 1), axis=1)
-        found[rows] = np.where(best < count, kept, columns[np.maximum(best - count, 0)])
-        cosines[rows] = np.take_along_axis(merged, best, axis=1)
+def nearest(
+    vectors: np.ndarray, count: int, queries: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and cosines of each query's nearest unit vectors, both [N, count], unordered.
+
+    Without queries, they are those of each vector's nearest others.
+    """
+    asked = vectors if queries is None else queries
+    found = np.empty((len(asked), count), int)
+    cosines = np.empty(found.shape, np.float32)
+    for rows, columns in _cells(asked, vectors, count):
+        candidates = vectors[columns].T
+        for chunk in _chunks(rows, len(columns)):
+            block = asked[chunk] @ candidates
+            if queries is None:
+                block[chunk[:, None] == columns] = -1
+            best = np.argpartition(block, -count, axis=1)[:, -count:]
+            found[chunk], cosines[chunk] = columns[best], np.take_along_axis(block, best, axis=1)
     return found, cosines
 
 
@@ -40,30 +47,25 @@ def centroids(vectors: np.ndarray, count: int, rounds: int = 5, seed: int = 0) -
     return means
 
 
-def _blocks(vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Rows, columns and their cosines, such that close pairs meet in some block."""
-    for rows, columns in _cells(vectors):
-        members = vectors[columns].T
-        for chunk in _chunks(rows, len(columns)):
-            yield chunk, columns, vectors[chunk] @ members
-
-
-def _cells(vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Few vectors share one cell. Many are clustered, and each visits its nearest clusters."""
+def _cells(
+    queries: np.ndarray, vectors: np.ndarray, count: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Groups of queries, each with its candidates. A vector is one in its nearest few clusters."""
     everything = np.arange(len(vectors))
-    if len(vectors) <= EXACT_UP_TO:
-        yield everything, everything
+    if len(queries) * len(vectors) <= EXACT_UP_TO**2:
+        yield np.arange(len(queries)), everything
         return
     means = centroids(vectors, round(1.5 * math.sqrt(len(vectors))))
-    chunks = _chunks(everything, len(means))
-    ranked = np.vstack(
-        [np.argsort(-vectors[chunk] @ means.T)[:, :PROBES].copy() for chunk in chunks]
-    )
-    visits = np.argsort(ranked, axis=None, kind="stable")
-    for cell in np.split(visits, np.flatnonzero(np.diff(ranked.ravel()[visits])) + 1):
-        visitors, rank = np.divmod(cell, PROBES)
-        if (rank == 0).any():
-            yield visitors, visitors[rank == 0]
+    homes = np.concatenate([block.argmax(1) for block in _cosines(queries, means)])
+    near = [np.argsort(block)[:, -PROBES:].copy() for block in _cosines(vectors, means)]
+    spread = np.vstack(near).ravel()
+    for home in np.unique(homes):
+        columns = np.flatnonzero(spread == home) // near[0].shape[1]
+        yield np.flatnonzero(homes == home), columns if len(columns) > count else everything
+
+
+def _cosines(vectors: np.ndarray, means: np.ndarray) -> Iterator[np.ndarray]:
+    return (block @ means.T for block in _chunks(vectors, len(means)))
 
 
 def _chunks(rows: np.ndarray, width: int) -> list[np.ndarray]:

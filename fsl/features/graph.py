@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from fsl.core.neighbours import nearest
 from fsl.core.vectors import chunks, normalize, sample_rows
 from fsl.encoders.features import Features
 from fsl.features.space import DIMENSIONS, Space
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MOST_NODES = 12_000  # A larger survey is sampled, so that a refit takes under a second.
 SMALLEST_SURVEY = 30  # Fewer photos than this have no neighbourhoods to learn from.
@@ -63,11 +66,7 @@ class SurveyGraph:
 
 def diffuse(points: np.ndarray, neighbours: int, hops: int) -> list[np.ndarray]:
     """The points after each number of steps of a random walk on the undirected graph."""
-    from scipy.sparse import csr_array
-
-    near, cosines = nearest(points, neighbours)
-    starts = np.arange(0, near.size + 1, neighbours)
-    graph = csr_array((_affinity(cosines).ravel(), near.ravel(), starts), (len(points),) * 2)
+    graph = _edges(*nearest(points, neighbours), len(points))
     graph, steps = graph + graph.T, [points]
     for _ in range(hops):
         steps.append(graph @ steps[-1] / graph.sum(1)[:, None])
@@ -89,6 +88,25 @@ def place(
         weights = _affinity(np.take_along_axis(cosines, near, axis=1))
         placed[rows] = _blend((weights[:, None] @ diffused[near])[:, 0], points[rows], own_weight)
     return placed
+
+
+def place_many(
+    points: np.ndarray,
+    landmarks: np.ndarray,
+    diffused: np.ndarray,
+    neighbours: int,
+    own_weight: float,
+) -> np.ndarray:
+    """As `place`, but far faster on a large survey, where it misses a few of the neighbours."""
+    graph = _edges(*nearest(landmarks, neighbours, points), len(landmarks))
+    return _blend(graph @ diffused, points, own_weight)
+
+
+def _edges(near: np.ndarray, cosines: np.ndarray, nodes: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    starts = np.arange(0, near.size + 1, near.shape[1])
+    return csr_array((_affinity(cosines).ravel(), near.ravel(), starts), (len(near), nodes))
 
 
 def _affinity(cosines: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from fsl.core.neighbours import centroids
 from fsl.core.vectors import chunks, normalize, sample_rows
 from fsl.encoders.features import Features
-from fsl.features.graph import MOST_NODES, diffuse, place
+from fsl.features.graph import MOST_NODES, diffuse, place, place_many
 from fsl.features.space import Space
 
 # These were chosen on AIDER's development photos.
@@ -38,7 +38,7 @@ class Ranking:
         points = np.vstack([space(batch) for batch in batches])
         landmarks, neighbours = points[rows], _neighbours(len(rows))
         diffused = diffuse(landmarks, neighbours, min(HOPS, neighbours - 1))[-1]
-        smoothed = place(points, landmarks, diffused, neighbours, OWN_WEIGHT)
+        smoothed = place_many(points, landmarks, diffused, neighbours, OWN_WEIGHT)
         return cls(space, landmarks, diffused, points, smoothed)
 
     def like(self, examples: Features) -> np.ndarray:

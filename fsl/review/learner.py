@@ -50,6 +50,8 @@ class Learner:
             probabilities = softmax(np.vstack([head.logits(batch) for batch in batches]))
             second, first = np.sort(probabilities[self.graph.rows])[:, -2:].T
             uncertainty = 1 - (first - second)
+        if not count:
+            return Update([], classes.tolist(), probabilities)
         answered = np.vstack([examples.features.vectors, self.features.vectors[list(skipped)]])
         offered = ~np.isin(self.graph.rows, [*labelled, *skipped])
         if isinstance(head, KernelHead):
