@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from fsl.core.errors import InputError
 from fsl.core.progress import track
-from fsl.networks.devices import best_device, memory_format
+from fsl.networks.devices import best_device, memory_format, mixed_precision
 from fsl.networks.hub import timm_model
 
 Weights = Literal["torchvision", "standard"]
@@ -49,13 +49,18 @@ class _Timm(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.network = timm_model(name, SIDE, pretrained=True)
+        self.network.to(memory_format=memory_format(best_device()))
         self.config = self.network.__dict__["pretrained_cfg"]
 
     def forward(self, pictures: Tensor) -> Tensor:
         inputs = functional.interpolate(pictures / 255, SIDE, mode="bilinear")
         mean, std = (inputs.new_tensor(self.config[key])[:, None, None] for key in ("mean", "std"))
         layout = memory_format(inputs.device)
-        return self.network(((inputs - mean) / std).contiguous(memory_format=layout))
+        inputs = ((inputs - mean) / std).contiguous(memory_format=layout)
+        with mixed_precision(
+            inputs.device
+        ):  # It moved a FID of 22 by 0.05, in a third of the time.
+            return self.network(inputs).float()
 
 
 def _standard() -> nn.Module:

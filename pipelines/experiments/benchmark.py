@@ -61,18 +61,19 @@ def run_benchmark(
     trials: int = 0,
 ) -> str:
     """Returns the Markdown. Each row that is trained gets so many `trials`. None is registered."""
-    if unknown := [name for name in methods if name not in ROWS]:
-        raise InputError(f"No method {unknown[0]!r}. Choose from {', '.join(ROWS)}.")
+    offered = {**RECIPE_TABLES, "reconstruction": list(DISTANCES)}.get(table, ROWS)
+    if unknown := [name for name in methods if name not in offered]:
+        raise InputError(f"No method {unknown[0]!r}. Choose from {', '.join(offered)}.")
     with run_lock(), TemporaryDirectory(dir=paths.state("run.lock").parent) as scratch:
         params = options.apply()
         if PROBE in methods and params.split.by == "class":
             raise InputError("The probe knows only the training classes, and these are novel.")
         entries = _photos(params, transfer)
         bench = Bench(entries, Path(scratch), repeats, trials)
+        chosen = methods or [one for one in offered if one != PROBE or params.split.by == "photo"]
         if table == "reconstruction":
-            rows = list(bench.reconstructions(params))
+            rows = list(bench.reconstructions(params, chosen))
         else:
-            chosen = methods or [one for one in ROWS if one != PROBE or params.split.by == "photo"]
             rows = [
                 bench.row(name, params.changed(values)) for name, values in _rows(table, chosen)
             ]
@@ -134,7 +135,7 @@ class Bench:
             return {}
         return tune(experiment.changed({"tune.trials": self.trials}))[0]
 
-    def reconstructions(self, params: Params) -> Iterator[Row]:
+    def reconstructions(self, params: Params, distances: list[str]) -> Iterator[Row]:
         folder = self._arrays(params.changed({"encoder.name": "resnet12"}))
         training, validation, test = (SplitArrays.load(folder / part) for part in PARTS)
         real = test.pixels[test.spread(min(max(2, params.fid.images), len(training))), 0]
@@ -142,7 +143,7 @@ class Bench:
         reference, versions = inception(real), [real]
         others = inception(training.pixels[training.spread(len(real)), 0])
         beside = round(frechet_distance(reference, others), 1)
-        for distance in DISTANCES:
+        for distance in distances:
             started, figures = time.perf_counter(), []
             for repeat in range(self.repeats):
                 settings = params.train.model_copy(update={"seed": params.train.seed + repeat})
@@ -175,7 +176,7 @@ class Bench:
 
 def _rows(table: str, methods: list[str]) -> list[tuple[str, dict[str, Any]]]:
     if table in RECIPE_TABLES:
-        return [(name, read_recipe(name)) for name in RECIPE_TABLES[table]]
+        return [(name, read_recipe(name)) for name in methods]
     transductive = METHODS.keys() - INDUCTIVE.keys()
     return [
         (PROBE_TITLE, {"method.name": "simpleshot"})  # It trains nothing, and brings the encoder.
