@@ -24,7 +24,8 @@ def cover_colours(classes: Sequence[str]) -> dict[str, str]:
         fitting = (name for name in names if re.search(pattern, name, re.IGNORECASE))
         if name := next((name for name in fitting if name not in colours), None):
             colours[name] = colour
-    others = [YELLOW, RED, ORANGE, PINK, *PALETTE[7:]]
+    spare = [colour for colour in reversed(EXPECTED) if colour not in colours.values()]
+    others = [YELLOW, RED, ORANGE, PINK, *PALETTE[7:], *spare]
     colours.update(zip([name for name in names if name not in colours], cycle(others)))
     return {name: colours[name] for name in classes}
 
