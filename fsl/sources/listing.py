@@ -70,7 +70,7 @@ def walk(
             continue
         if is_folder and holds_copies(entry.name):
             on_copies(path)
-        elif is_folder and (path / MASK_LEGEND).exists():
+        elif is_folder and os.path.exists(path / MASK_LEGEND):  # noqa: PTH110  It may be locked.
             continue
         elif is_folder:
             yield from walk(path, on_copies, ancestors | {real})

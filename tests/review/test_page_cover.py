@@ -50,7 +50,7 @@ def test_from_no_labels_to_saved_masks(review, once, tmp_path):
     expect(page.locator("#pictures canvas")).to_be_hidden()
 
     page.click("#export")
-    expect(page.locator("#results")).to_contain_text("the masks")
+    expect(page.locator("#results")).to_contain_text(re.compile("predictions.csv.*the masks"))
     for number in range(6):
         mask = np.asarray(Image.open(review.folder / f"masks/{number}.png"))
         assert (mask == truth(number)).mean() > 0.95
