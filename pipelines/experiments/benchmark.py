@@ -79,9 +79,12 @@ def run_benchmark(
             ]
     _log(table, params, rows)
     protocol = "novel" if params.split.by == "class" else "seen"
+    network = f"{params.encoder.name} at {params.encoder.side} px"
+    if table == "reconstruction":
+        network = f"an autoencoder at {params.encoder.scratch_size} px"
     caption = (
         f"{read_json(paths.SPLIT_SUMMARY)['title']}, {protocol} classes; "
-        f"{params.encoder.name} at {params.encoder.side} px; "
+        f"{network}; "
         f"{params.train.epochs * params.train.episodes:,} training steps; {repeats} repeat(s)"
         + f"; {trials} tuning trials a row" * bool(trials)
         + "."
