@@ -37,7 +37,8 @@ def read_values(folder: Path, given: str | None, classes: list[str]) -> dict[int
             f"1={classes[1]}', or in {folder / MASK_LEGEND} with the columns 'value' and 'class'."
         )
     values: dict[int | str, int] = {}
-    for text, label in ((text.strip().lower(), label) for text, label in pairs):
+    for typed, label in pairs:
+        text = re.sub(r"[.,]0+$", "", typed.strip().lower())  # A GIS may save 3 as 3.0.
         if not (text.isdecimal() or COLOUR.fullmatch(text)) or not label.strip():
             raise InputError(f"{text!r} needs to be a whole number or a colour, with its class.")
         (name,) = spellings([clean_label(label)], classes).values()
@@ -133,7 +134,7 @@ def _scaled(
 
 def _legend(file: Path) -> list[tuple[str, str]]:
     def places(cells: list[str]) -> list[int]:
-        names = [cell.casefold() for cell in cells]
+        names = [cell.strip().casefold() for cell in cells]
         return [names.index(name) for name in ("value", "class") if name in names]
 
     if not (tables := read_tables(file, lambda cells: len(places(cells)) == 2)):

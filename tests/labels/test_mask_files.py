@@ -44,7 +44,7 @@ def test_values_are_never_guessed(tmp_path):
     with pytest.raises(InputError, match="Say which class"):
         read_values(tmp_path, None, CLASSES)
     assert read_values(tmp_path, None, ["1", "10", "2"]) == {1: 0, 10: 1, 2: 2}
-    (tmp_path / "mask-classes.csv").write_text("Class;Value\nland;3\n\n", "utf-16")
+    (tmp_path / "mask-classes.csv").write_text("Class ; Value\nland;3,0\n\n", "utf-16")
     assert read_values(tmp_path, None, CLASSES) == {3: 0}
     for values, message in [
         ("1=sea", "no class"),

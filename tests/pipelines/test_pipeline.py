@@ -240,6 +240,16 @@ def test_the_fid_stage_scores_reconstructions(project):
     assert 1 < fid["fid_of_other_photos"] < 1000
 
 
+def test_one_row_of_the_reconstruction_study_is_scored_beside_other_photos(project):
+    sizes = ["--set=train.epochs=1", "--set=train.episodes=40", "--set=fid.images=6"]
+    fsl("benchmark", "reconstruction", "--methods=Hellinger", *sizes, cwd=project)
+    (row,) = pd.read_csv(project / "reports/benchmark-own-reconstruction.csv").to_dict("records")
+    assert (row["method"], row["images"]) == ("Hellinger", 6)
+    assert row["L1"] < 0.1 and row["FID"] > 0 and row["FID of other photos"] > 0
+    refused = fsl("benchmark", "dbrn", "--methods=KL", cwd=project, fails=True)
+    assert "Choose from dbrn-baseline" in refused.stderr
+
+
 def test_photos_added_to_a_copy_of_a_named_set_are_used(tmp_path):
     fsl("init", project := tmp_path / "project")
     copy = write_scenes(tmp_path / "AIDER", CLASSES, range(6))
