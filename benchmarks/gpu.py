@@ -55,7 +55,8 @@ def plain_epochs(params: Params, training: SplitArrays) -> Iterator[float]:
     body = resnet12(encoder.widths, encoder.attention, encoder.side).to(device)
     head = torch.nn.Linear(encoder.widths[-1], data.labels.max() + 1).to(device)
     optimizer = torch.optim.SGD([*body.parameters(), *head.parameters()], 0.05, momentum=0.9)
-    loader = DataLoader(data, params.pretrain.batch_size, True, num_workers=cores_each() - 1)
+    size, cores = params.pretrain.batch_size, cores_each()
+    loader = DataLoader(data, size, True, num_workers=cores, persistent_workers=True)
     for _ in range(TIMED_EPOCHS):
         for pixels, labels in loader:
             logits = head(body(pixels.to(device)).mean((2, 3)))

@@ -1,10 +1,13 @@
 """The GPU path. Without a GPU, only the script that measures it is tried, on the CPU."""
 
+from copy import deepcopy
+
 import pandas as pd
 import pytest
 import torch
 
 from benchmarks.gpu import from_scratch, throughput
+from fsl.training.replay import Replayed
 from pipelines.project.options import read_recipe
 from pipelines.project.params import Params
 from tests.helpers import fsl, read, scene_part
@@ -20,6 +23,40 @@ def test_the_script_for_a_gpu_runs(tmp_path, monkeypatch):
     parts = [scene_part(range(start, start + 12)) for start in (0, 20, 40)]
     assert [row["loop"] for row in throughput(params, parts[0])] == ["plain eager loop", "ours"]
     assert from_scratch("scenes", params, parts)["5-shot"] > 70
+
+
+@needs_gpu
+def test_replayed_steps_learn_what_eager_ones_do_across_a_change_of_shape():
+    torch.manual_seed(0)
+    device, nn = torch.device("cuda"), torch.nn
+    start = nn.Sequential(nn.Linear(6, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 1)).to(device)
+    batches = [{"x": torch.randn(rows, 6, device=device)} for rows in [16] * 8 + [24] * 8]
+
+    def trained(wrap):
+        network = deepcopy(start)
+        optimizer = torch.optim.SGD(network.parameters(), 0.1)
+
+        def gradients(batch):
+            optimizer.zero_grad()
+            (loss := (network(batch["x"]) - batch["x"][:, :1]).square().mean()).backward()
+            return {"loss": loss.detach()}
+
+        step, losses = wrap(gradients), []
+        for batch in batches:
+            losses.append(step(batch)["loss"].item())
+            optimizer.step()
+        return losses, network.state_dict()
+
+    torch.testing.assert_close(trained(lambda step: Replayed(step, device)), trained(lambda s: s))
+
+
+@needs_gpu
+def test_every_method_trains_and_scores_on_the_gpu(project):
+    settings = (f"--set={key}={value}" for key, value in PRETRAINING.items())
+    fsl("benchmark", "--recipe=tiny", *settings, "--set=train.epochs=1", cwd=project, env=CUDA)
+    table = pd.read_csv(project / "reports/benchmark-own-methods.csv")
+    assert len(table) > 10
+    assert table["1-shot"].median() > 70
 
 
 @needs_gpu

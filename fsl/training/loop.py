@@ -4,9 +4,10 @@ import io
 import math
 import multiprocessing
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from fsl.core.files import replacing
 from fsl.core.progress import say, track
 from fsl.networks.devices import best_device, half_precision, moved
 from fsl.training import ranks
+from fsl.training.replay import Replayed
 
 Batch = dict[str, Tensor]
 Weights = dict[str, Tensor]
@@ -40,6 +42,7 @@ class Task(nn.Module):
     steps: int  # In each epoch, over all ranks.
     seed: int
     augments_pixels = True
+    replayable = False  # Its steps meet the conditions of `Replayed`.
 
     def batch(self, rng: np.random.Generator, step: int) -> Batch:
         """Draw with `rng` alone, so that a resumed run sees the same batches."""
@@ -76,27 +79,32 @@ def train(
     stateful: dict[str, Any] = {"task": task, "optimizer": optimizer, "scaler": scaler}
     rates = [group["lr"] for group in optimizer.param_groups]
 
-    def run_epoch(number: int) -> Epoch:
+    def gradients(batch: Batch) -> dict[str, Tensor]:
+        optimizer.zero_grad()
+        losses = replica(batch)
+        scaler.scale(losses["loss"]).backward()
+        return {name: value.detach() for name, value in losses.items()}
+
+    replays = task.replayable and device.type == "cuda" and ranks.world_size() == 1
+    backward = Replayed(gradients, device) if replays else gradients
+
+    def run_epoch(number: int, batches: Iterator[Batch]) -> Epoch:
         torch.manual_seed(hash((task.seed, number, ranks.rank())) % 2**32)
         task.train()
-        rounds = math.ceil(task.steps / ranks.world_size())
-        first = (number - 1) * task.steps
-        steps = [first + turn * ranks.world_size() + ranks.rank() for turn in range(rounds)]
+        steps = _steps(task, number)
         totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=device))
-        for step, batch in zip(steps, _loader(task, steps, device), strict=True):
+        for step, batch in zip(steps, batches, strict=False):
             factor = _schedule((step - ranks.rank() + 0.5) / (task.epochs * task.steps))
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * factor
-            losses = replica({k: v.to(device, non_blocking=True) for k, v in batch.items()})
-            optimizer.zero_grad()
-            scaler.scale(losses["loss"]).backward()
+            losses = backward({k: v.to(device, non_blocking=True) for k, v in batch.items()})
             scaler.step(optimizer)
             scaler.update()
             for name, value in losses.items():
-                totals[name] += value.detach()
+                totals[name] += value
         if not totals["loss"].isfinite():
             raise DivergedError(f"{task.name} diverged in epoch {number}. Lower its learning_rate.")
-        return {name: float(total) / rounds for name, total in totals.items()}
+        return {name: float(total) / len(steps) for name, total in totals.items()}
 
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device, weights_only=True)
@@ -107,8 +115,10 @@ def train(
     else:
         history, best = [{"epoch": 0, "validation": _validate(task)}], deepcopy(task.state_dict())
     remaining = range(len(history), task.epochs + 1)
+    batches = iter(_loader(task, remaining, device))
     for number in track(remaining, f"{task.name}, epochs", len(remaining)):
-        history.append({"epoch": number, **run_epoch(number), "validation": _validate(task)})
+        losses = run_epoch(number, batches)
+        history.append({"epoch": number, **losses, "validation": _validate(task)})
         if best_epoch(history) is history[-1]:
             best = deepcopy(task.state_dict())
         if checkpoint and ranks.rank() == 0:
@@ -138,8 +148,14 @@ def _schedule(progress: float) -> float:
     return max(0.0, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)))
 
 
-def _loader(task: Task, steps: list[int], device: torch.device) -> DataLoader[Batch]:
-    """A GPU would wait for augmentation, so there it is done by other processes.
+def _steps(task: Task, epoch: int) -> range:
+    """This rank's steps of an epoch. All ranks take as many."""
+    first, stride = (epoch - 1) * task.steps + ranks.rank(), ranks.world_size()
+    return range(first, first + math.ceil(task.steps / stride) * stride, stride)
+
+
+def _loader(task: Task, epochs: range, device: torch.device) -> DataLoader[Batch]:
+    """A GPU would wait for augmentation, so there it is done by other processes, started once.
 
     They share the photos through `fork`. Windows has none, and would copy them to each.
     """
@@ -148,7 +164,7 @@ def _loader(task: Task, steps: list[int], device: torch.device) -> DataLoader[Ba
     return DataLoader(
         _Batches(task),
         batch_size=None,
-        sampler=steps,
+        sampler=chain.from_iterable(_steps(task, epoch) for epoch in epochs),
         num_workers=min(MOST_WORKERS, ranks.cores_each()) if feeding_gpu else 0,
         multiprocessing_context="fork" if feeding_gpu else None,
         pin_memory=feeding_gpu,

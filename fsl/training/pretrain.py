@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fsl.encoders.backbone import Backbone
 from fsl.methods.inductive.attbhfa import SIMILARITIES
 from fsl.methods.inductive.simpleshot import SimpleShot
 from fsl.networks.devices import mixed_precision
@@ -48,6 +49,7 @@ class Pretraining(FewShotTask):
     """
 
     name = "Pre-training"
+    replayable = True
 
     def __init__(
         self,
@@ -70,8 +72,8 @@ class Pretraining(FewShotTask):
         if settings.similarity_weight and attbhfa and attbhfa.similarity in SIMILARITIES:
             self.similarity = GaussianClassifier(channels, len(classes), attbhfa)
         self._order = lru_cache(1)(self._balanced_order)
-        if settings.compile and self.network.backbone:
-            self.network.backbone.network.compile()
+        # Validation is not compiled: each size of its batches would be compiled again.
+        self._pool = torch.compile(_pooled, dynamic=False) if settings.compile else _pooled
 
     def batch(self, rng: np.random.Generator, step: int) -> Batch:
         epoch, place = divmod(step, self.steps)
@@ -96,7 +98,7 @@ class Pretraining(FewShotTask):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         assert self.network.backbone
         with mixed_precision(self.network.device):
-            vectors = self.network.backbone(batch["pixels"])[:, 1:].mean(1)
+            vectors = self._pool(self.network.backbone, batch["pixels"])
         settings = self.settings
         cross_entropy = partial(functional.cross_entropy, label_smoothing=settings.label_smoothing)
         loss = cross_entropy(LOGIT_SCALE * self.classify(vectors), batch["targets"])
@@ -115,7 +117,8 @@ class Pretraining(FewShotTask):
             {"params": weights, "weight_decay": self.settings.weight_decay},
             {"params": others},
         ]
-        return torch.optim.SGD(groups, self.settings.learning_rate, momentum=0.9, nesterov=True)
+        rate = self.settings.learning_rate
+        return torch.optim.SGD(groups, rate, momentum=0.9, nesterov=True, fused=True)
 
     def _balanced_order(self, epoch: int) -> np.ndarray:
         """An epoch's rows. Every class comes up equally often, as it does in episodes."""
@@ -123,3 +126,7 @@ class Pretraining(FewShotTask):
         shuffled, each = rng.permutation(len(self.labels)), math.ceil(len(self.labels) / classes)
         rows = [np.resize(shuffled[self.labels[shuffled] == one], each) for one in range(classes)]
         return rng.permutation(np.concatenate(rows))
+
+
+def _pooled(backbone: Backbone, pixels: Tensor) -> Tensor:
+    return backbone.feature_map(pixels).cells.float().mean(1)
