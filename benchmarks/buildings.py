@@ -41,7 +41,7 @@ class Buildings:
     features: Features
 
     @classmethod
-    def of(cls, data: Path, *, before: bool = True) -> "Buildings":
+    def of(cls, data: Path, *, before: bool = True) -> Buildings:
         earlier = data / "before" if before else None
         index = Survey(data / "after", footprints=data / "buildings.geojson", before=earlier).index
         return cls(index.samples, index.features(len(index.samples)))
@@ -53,7 +53,7 @@ class Buildings:
     def damaged(self) -> np.ndarray:
         return self.attribute("grade") != "no-damage"
 
-    def subset(self, rows: np.ndarray) -> "Buildings":
+    def subset(self, rows: np.ndarray) -> Buildings:
         return Buildings([self.samples[row] for row in rows], self.features[rows])
 
     def macro_f1(self, known: np.ndarray, guesses: np.ndarray) -> float:

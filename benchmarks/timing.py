@@ -21,7 +21,7 @@ class Cost(NamedTuple):
     megabytes: float = 0
     output: str = ""
 
-    def __add__(self, other: "Cost") -> "Cost":  # type: ignore[override]
+    def __add__(self, other: Cost) -> Cost:  # type: ignore[override]
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
     def __str__(self) -> str:

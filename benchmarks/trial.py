@@ -41,10 +41,10 @@ class Trial:
     def learner(self) -> Learner:
         return Learner(self.features)
 
-    def subset(self, rows: np.ndarray) -> "Trial":
+    def subset(self, rows: np.ndarray) -> Trial:
         return Trial(self.features[rows], self.labels[rows])
 
-    def drawn(self, draw: int) -> "Trial":
+    def drawn(self, draw: int) -> Trial:
         """Nine tenths of the photos: from no labels, the same photos would give the same picks."""
         order = np.random.default_rng(draw).permutation(len(self.labels))
         return self.subset(order[len(order) // 10 :])

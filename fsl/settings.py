@@ -69,7 +69,7 @@ class EncoderSettings(Settings):
     attention: bool = True
 
     @classmethod
-    def of(cls, choice: "EncoderSettings | str | None") -> "EncoderSettings":
+    def of(cls, choice: EncoderSettings | str | None) -> EncoderSettings:
         """From settings, from an encoder's name alone, or else the defaults."""
         return cls(name=choice) if isinstance(choice, str) else choice or cls()
 

@@ -4,12 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-class Catalogue(Mapping[str, T]):
+class Catalogue[T](Mapping[str, T]):
     """Maps the name of each module in some packages to the one object in its `__all__`.
 
     Listing the names imports none of the modules, so a name can be checked without torch.

@@ -11,14 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from platformdirs import user_cache_path
 
 DRAFT = re.compile(r"\.(?P<process>\d+)-[0-9a-f]{8}\.partial")
 
 StrPath = str | os.PathLike[str]
-T = TypeVar("T")
 
 
 def cache_folder() -> Path:
@@ -44,7 +43,7 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
-def per_version(size: int) -> Callable[[Callable[[Path], T]], Callable[[Path], T]]:
+def per_version[T](size: int) -> Callable[[Callable[[Path], T]], Callable[[Path], T]]:
     """Keep a function's result for each of `size` files, until that file changes."""
 
     def decorate(function: Callable[[Path], T]) -> Callable[[Path], T]:

@@ -4,9 +4,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TypeVar
 
-T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 10
 
 
@@ -14,7 +12,7 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import track as bar

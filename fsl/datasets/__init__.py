@@ -7,4 +7,4 @@ from fsl.core.catalogue import Catalogue
 if TYPE_CHECKING:
     from fsl.datasets.dataset import Dataset
 
-DATASETS: "Catalogue[Dataset]" = Catalogue("fsl.datasets.named")
+DATASETS: Catalogue[Dataset] = Catalogue("fsl.datasets.named")

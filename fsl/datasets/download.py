@@ -71,7 +71,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def _extract_files(tarred: tarfile.TarFile, folder: Path) -> None:
-    """Only contents are taken, never links or modes. tarfile's own filter needs Python 3.11.4."""
+    """Only contents are taken, never links or modes."""
     for member in tarred:
         if member.isfile() and (content := tarred.extractfile(member)):
             (file := folder / member.name).parent.mkdir(parents=True, exist_ok=True)

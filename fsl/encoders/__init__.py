@@ -8,10 +8,10 @@ from fsl.settings import EncoderSettings
 if TYPE_CHECKING:
     from fsl.encoders.backbone import Backbone
 
-FAMILIES: "Catalogue[type[Backbone]]" = Catalogue("fsl.encoders.families")
+FAMILIES: Catalogue[type[Backbone]] = Catalogue("fsl.encoders.families")
 
 
-def build_backbone(settings: EncoderSettings, *, pretrained: bool = False) -> "Backbone":
+def build_backbone(settings: EncoderSettings, *, pretrained: bool = False) -> Backbone:
     """A name that is no family's own is taken for one of timm's models."""
     if settings.layers:
         from fsl.encoders.layered import Layered

@@ -21,7 +21,7 @@ class FeatureMap(NamedTuple):
     middle: Tensor | None = None  # [N, h * h, C], of a middle layer
 
     @classmethod
-    def of_cells(cls, cells: Tensor, middle: Tensor | None = None) -> "FeatureMap":
+    def of_cells(cls, cells: Tensor, middle: Tensor | None = None) -> FeatureMap:
         return cls(cells.max(1, keepdim=True).values, cells, middle)
 
 

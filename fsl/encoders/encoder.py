@@ -68,7 +68,7 @@ class Encoder:
         return cls(settings, *prepared(file_name(settings), title, prepare))
 
     @classmethod
-    def of(cls, backbone: "Backbone") -> Self:
+    def of(cls, backbone: Backbone) -> Self:
         settings = backbone.settings
         weights = backbone.state_dict().items()
         arrays = {name: tensor.cpu().contiguous().numpy().copy() for name, tensor in weights}
@@ -89,7 +89,7 @@ class Encoder:
     def save(self, file: Path) -> None:
         write_tensors(file, self.arrays)
 
-    def rescaled(self, ratio: float) -> "Encoder":
+    def rescaled(self, ratio: float) -> Encoder:
         """The same pretrained model for the nearest input size of whole patches."""
         if ratio == 1:
             return self
@@ -97,7 +97,7 @@ class Encoder:
         side = round(self.settings.side * ratio / patch) * patch
         return self.pretrained(self.settings.model_copy(update={"size": side}))
 
-    def backbone(self) -> "Backbone":
+    def backbone(self) -> Backbone:
         import torch
 
         backbone = build_backbone(self.settings)
@@ -171,7 +171,7 @@ def _shape(settings: EncoderSettings) -> tuple[object, ...]:
     return *plain, *settings.layers
 
 
-def _trace(backbone: "Backbone") -> Any:
+def _trace(backbone: Backbone) -> Any:
     import torch
 
     from fsl.encoders.backbone import BothOutputs
@@ -208,7 +208,7 @@ def onnx_engine(graph: bytes, takes: str = "pixels") -> Engine:
     return run
 
 
-def _torch_engine(backbone: "Backbone", device: str) -> Engine:
+def _torch_engine(backbone: Backbone, device: str) -> Engine:
     import torch
 
     from fsl.encoders.backbone import BothOutputs

@@ -39,7 +39,7 @@ class Features:
         return cls(vectors, blocks, tokens, positions)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Features"]) -> Self:
+    def concatenate(cls, parts: Sequence[Features]) -> Self:
         """Tokens are kept if every part has them."""
         parts = [part for part in parts if len(part)] or parts[:1]
         tokens = [part.tokens for part in parts if part.tokens is not None]
@@ -53,12 +53,12 @@ class Features:
         return np.full((len(self), 2), np.nan) if self.positions is None else self.positions
 
     @property
-    def main(self) -> "Features":
+    def main(self) -> Features:
         """The first block, which tells what a photo shows and is least swayed by its texture."""
         return Features.plain(self.vectors[:, : self.blocks[0].width])
 
     @property
-    def semantic(self) -> "Features":
+    def semantic(self) -> Features:
         """The blocks of full weight, which leaves out those of texture."""
         parts = split_columns(self.vectors, [block.width for block in self.blocks])
         kept = [number for number, block in enumerate(self.blocks) if block.weight >= 1]

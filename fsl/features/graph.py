@@ -102,7 +102,7 @@ def place_many(
     return _blend(graph @ diffused, points, own_weight)
 
 
-def _edges(near: np.ndarray, cosines: np.ndarray, nodes: int) -> "csr_array":
+def _edges(near: np.ndarray, cosines: np.ndarray, nodes: int) -> csr_array:
     from scipy.sparse import csr_array
 
     starts = np.arange(0, near.size + 1, near.shape[1])

@@ -20,7 +20,7 @@ class ImageFile:
         self.data = data
         self._decoded: dict[tuple[object, int], Photo] = {}
 
-    def photo(self, job: "Job") -> Photo:
+    def photo(self, job: Job) -> Photo:
         if (key := (type(job).decode, job.side)) not in self._decoded:
             self._decoded[key] = job.decode(self.data)
         return self._decoded[key]

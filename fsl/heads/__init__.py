@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from fsl.settings import EncoderSettings
 
 DEFAULT_HEAD, COVER_HEAD = "linear", "rbf"
-HEADS: "Catalogue[type[Head]]" = Catalogue("fsl.heads.kinds")
+HEADS: Catalogue[type[Head]] = Catalogue("fsl.heads.kinds")
 
 
 def head_names() -> list[str]:
     return [*HEADS, *INDUCTIVE]
 
 
-def default_head(encoder: "EncoderSettings") -> str:
+def default_head(encoder: EncoderSettings) -> str:
     """Buildings that look alike often differ in damage, which misleads the linear head."""
     return "gaussian_process" if "mask" in encoder.layers else DEFAULT_HEAD

@@ -27,7 +27,7 @@ def head_name(head: Head) -> str:
     return getattr(head, "method_name", type(head).__module__.rpartition(".")[2])
 
 
-def build_method(settings: MethodSettings, space: "FeatureSpace") -> "Method":
+def build_method(settings: MethodSettings, space: FeatureSpace) -> Method:
     if settings.name in HEADS:
         from fsl.heads.episodic import HeadMethod
 

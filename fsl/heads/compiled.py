@@ -52,7 +52,7 @@ class CompiledHead(Head):
     def logits(self, features: Features) -> np.ndarray:
         return self._engine(np.asarray(features.tokens, np.float32))[0]
 
-    def torch_logits(self, inputs: "Tensor") -> "Tensor":
+    def torch_logits(self, inputs: Tensor) -> Tensor:
         raise InputError(ONLY_PREDICTS)
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:

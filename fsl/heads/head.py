@@ -45,7 +45,7 @@ class Head(ABC):
         """[N, classes]."""
 
     @abstractmethod
-    def torch_logits(self, inputs: "Tensor") -> "Tensor":
+    def torch_logits(self, inputs: Tensor) -> Tensor:
         """The same from vectors or from tokens, in operations that Grad-CAM and ONNX can follow."""
 
     @abstractmethod

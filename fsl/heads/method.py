@@ -35,7 +35,7 @@ class MethodHead(Head):
 
     @staticmethod
     @cache
-    def for_method(name: str) -> "type[MethodHead]":
+    def for_method(name: str) -> type[MethodHead]:
         members = {"method_name": name, "title": INDUCTIVE[name].title}
         return type(f"{INDUCTIVE[name].__name__}Head", (MethodHead,), members)
 

@@ -27,7 +27,7 @@ class LabelledSample(NamedTuple):
     def note(self, name: str) -> str:
         return dict(self.notes).get(name, "")
 
-    def noted(self, name: str, text: str) -> "LabelledSample":
+    def noted(self, name: str, text: str) -> LabelledSample:
         return self._replace(notes=tuple((dict(self.notes) | {name: text}).items()))
 
 

@@ -113,7 +113,7 @@ def _sheets(file: Path) -> list[list[Row]]:
         ) from error
 
 
-def _sheet_rows(sheet: "CalamineSheet", file: Path, merges: bool) -> Iterator[Row]:
+def _sheet_rows(sheet: CalamineSheet, file: Path, merges: bool) -> Iterator[Row]:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = [[_shown(value) for value in row] for row in values]
     # A cell that is merged down over several rows holds its value only in the first.

@@ -11,5 +11,5 @@ from fsl.core.catalogue import Catalogue
 if TYPE_CHECKING:
     from fsl.methods.base import Method
 
-INDUCTIVE: "Catalogue[type[Method]]" = Catalogue("fsl.methods.inductive")
-METHODS: "Catalogue[type[Method]]" = Catalogue("fsl.methods.inductive", "fsl.methods.transductive")
+INDUCTIVE: Catalogue[type[Method]] = Catalogue("fsl.methods.inductive")
+METHODS: Catalogue[type[Method]] = Catalogue("fsl.methods.inductive", "fsl.methods.transductive")

@@ -56,7 +56,7 @@ class Classifier(Contents):
         labelled: Labelled,
         *,
         unlabelled: Photos | None = None,
-        start: "Classifier | StrPath | None" = None,
+        start: Classifier | StrPath | None = None,
         replace: bool = False,
         encoder: EncoderSettings | str | None = None,
         head: str | None = None,
@@ -106,11 +106,11 @@ class Classifier(Contents):
     @classmethod
     def starting_point(
         cls,
-        start: "Classifier | StrPath | None",
+        start: Classifier | StrPath | None,
         encoder: EncoderSettings | str | None,
         sampling: Sampling,
         given: Cut | None = None,
-    ) -> "tuple[Classifier | None, Encoder]":
+    ) -> tuple[Classifier | None, Encoder]:
         """The model to start from, if any, and the encoder for this sampling and these labels."""
         if start is None:
             return None, Encoder.pretrained(layered(EncoderSettings.of(encoder), sampling, given))
@@ -132,7 +132,7 @@ class Classifier(Contents):
         examples: Examples,
         survey: SurveyGraph | None = None,
         head: str = DEFAULT_HEAD,
-        base: "Classifier | None" = None,
+        base: Classifier | None = None,
         transfer: TransferSet | None = None,
     ) -> Self:
         fitted = head_class(head).fit(examples.features, examples.numbered()[1], survey)
@@ -155,7 +155,7 @@ class Classifier(Contents):
         before: Photos | None = None,
         positions: StrPath | None = None,
         cluster: str | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A row for each photo, and for a frame of each clip `every` so many seconds.
 
         Rasters give a row for each `tile`, such as "30m", which by default is the model's own, or
@@ -249,7 +249,9 @@ class Classifier(Contents):
                 features = _exact(Features.stack(records, self.encoder.blocks))
                 probabilities = self.probabilities(features)
                 novelty = self.novelty(features, probabilities.argmax(1))
-                scores = zip(probabilities, map(combined_novelty, novelty, records), strict=True)
+                scores = zip(
+                    probabilities, map(combined_novelty, novelty, records, strict=True), strict=True
+                )
                 if call:
                     call.add(features.vectors)
             if call:

@@ -98,7 +98,7 @@ class Scored:
             float(np.median(novelty(patches[some], logits[some].argmax(1)))) if novelty else 0,
         )
 
-    def cover(self, others: Iterable["Scored"] = ()) -> tuple[Result, Cover | None]:
+    def cover(self, others: Iterable[Scored] = ()) -> tuple[Result, Cover | None]:
         """Blended with those of `others` that overlap it. Without a cover, the result says why."""
         if self.result.error:
             return self.result, None
@@ -107,7 +107,7 @@ class Scored:
         except UnreadableError as error:
             return Result(self.result.sample, error=str(error)), None
 
-    def _cover(self, others: list["Scored"]) -> tuple[Result, Cover]:
+    def _cover(self, others: list[Scored]) -> tuple[Result, Cover]:
         """A raster is read once more, for its gaps and for a thumbnail without the margin."""
         result, window = self.result, window_of(self.result)
         frame, size = result.sample, size_of(window)

@@ -63,7 +63,7 @@ class Examples:
         asked = frozenset([sampling.tile] if sampling and sampling.tile else [])
         return replace(examples, cut=replace(examples.cut, tiles=examples.cut.tiles or asked))
 
-    def added_to(self, older: "Examples") -> Self:
+    def added_to(self, older: Examples) -> Self:
         """Both sets. Where a sample is in both, its label here holds."""
         kept = ~np.isin(older.ids, [*self.ids, *self.aliases])
         names = spellings(self.labels.tolist(), older.labels.tolist())

@@ -110,7 +110,7 @@ def _at_hand(sampling: Sampling, given: Cut | None) -> tuple[Layer, ...]:
     return tuple(layer for layer in has if has[layer])
 
 
-def _footprints(file: Path) -> "Footprints":
+def _footprints(file: Path) -> Footprints:
     """It may be FILE:LAYER."""
     from fsl.sources.footprints import Footprints
 
@@ -120,7 +120,7 @@ def _footprints(file: Path) -> "Footprints":
     return Footprints(file)
 
 
-def _before(files: list[Path], paths: Sequence[Path]) -> "Mosaic":
+def _before(files: list[Path], paths: Sequence[Path]) -> Mosaic:
     from fsl.sources.georeference import NO_PLACE_CLAIMED, georeference_of, why_unplaced
     from fsl.sources.mosaic import Mosaic
 

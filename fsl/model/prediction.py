@@ -140,7 +140,7 @@ def columns(classes: list[str], parts: Sequence[str] = (), *, cover: bool = Fals
     return [*FIRST_COLUMNS, *by_class, "novelty", *parts, "source", "id"]
 
 
-def as_table(rows: Iterable[Prediction], names: list[str]) -> "pd.DataFrame":
+def as_table(rows: Iterable[Prediction], names: list[str]) -> pd.DataFrame:
     import pandas as pd
 
     table = pd.DataFrame([row.cells(names) for row in rows], columns=names)

@@ -2,15 +2,12 @@
 
 import os
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fsl.core.errors import InputError
-
-M = TypeVar("M", bound=nn.Module)
 
 
 @cache
@@ -42,7 +39,7 @@ def memory_format(device: torch.device) -> torch.memory_format:
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
-def moved(module: M, device: torch.device) -> M:
+def moved[M: nn.Module](module: M, device: torch.device) -> M:
     """On the device, with its weights in a layout that is safe there."""
     if memory_format(device) == torch.contiguous_format:
         module.to(memory_format=torch.contiguous_format)

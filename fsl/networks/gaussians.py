@@ -20,7 +20,7 @@ class Gaussian(NamedTuple):
     def sample(self) -> Tensor:
         return self.mean + torch.randn_like(self.mean) * self.variance.sqrt()
 
-    def unsqueeze(self, axis: int) -> "Gaussian":
+    def unsqueeze(self, axis: int) -> Gaussian:
         return Gaussian(self.mean.unsqueeze(axis), self.variance.unsqueeze(axis))
 
     def log_density(self, points: Tensor) -> Tensor:

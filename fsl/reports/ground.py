@@ -23,7 +23,7 @@ class Ground:
             self._paths["after"].add(sample.path)
             self._paths["before"].update(sample.before)
 
-    def basemaps(self) -> "dict[When, Basemap]":
+    def basemaps(self) -> dict[When, Basemap]:
         """Those that have any raster."""
         if not self._paths["after"]:
             return {}

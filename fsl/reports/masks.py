@@ -28,7 +28,7 @@ LEGEND = ["value", "class", "written by"]
 
 def writing_masks(
     rows: Iterable[Prediction], folder: Path | None, paths: Sequence[Path], classes: list[str]
-) -> Generator[Prediction, None, None]:
+) -> Generator[Prediction]:
     """The same rows, whose masks are written on the way if there is a folder for them.
 
     The folder is replaced whole, and only after the last row, so it never mixes two models' masks.

@@ -22,7 +22,7 @@ def sample_cells(sample: Sample) -> dict[str, object]:
     return {"id": sample.id, **place, **sample.part_cells(), **dict(sample.attributes)}
 
 
-def samples_table(samples: Iterable[Sample], parts: Sequence[str]) -> "pd.DataFrame":
+def samples_table(samples: Iterable[Sample], parts: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
 
     names = ["id", "path", "lat", "lon", *parts]

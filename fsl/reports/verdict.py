@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 OUTCOMES = {"promoted": "was promoted", "refused": "was refused", "held": "is held"}
 
 
-def describe_model(model: "Contents") -> str:
+def describe_model(model: Contents) -> str:
     survey = " and the survey" * model.head.used_survey
     return f"{model.head.title}, fitted to {len(model.examples.ids):,} labels{survey}."
 

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 from fsl.core.errors import InputError
 from fsl.core.files import StrPath
@@ -30,12 +30,11 @@ from fsl.sources.source import Sampling
 if TYPE_CHECKING:
     import pandas as pd
 
-Item = TypeVar("Item")  # This is how a caller names a sample.
 
-
-class BaseSurvey(ABC, Generic[Item]):
+class BaseSurvey[Item](ABC):
     """Encodes photos, clips and rasters once, suggests what to label, and predicts the rest.
 
+    An `Item` is how a caller names a sample.
     With `folder`, labels are kept in that review folder, as the page keeps them. `start` is a
     model whose encoder, classes and examples to begin with. With `encode=False`, call `encode`
     yourself, perhaps in a thread: all else works meanwhile, on the samples encoded so far.
@@ -123,7 +122,7 @@ class BaseSurvey(ABC, Generic[Item]):
         return Cut.of(self.index.scanned[:])
 
     @property
-    def samples(self) -> "pd.DataFrame":
+    def samples(self) -> pd.DataFrame:
         """A row for each readable sample, or in a cover survey for each frame."""
         pictures = self.index.in_file_order()
         return samples_table([one.sample for one in pictures if not one.error], self.columns)
@@ -156,7 +155,7 @@ class BaseSurvey(ABC, Generic[Item]):
         sample = self.find(item)
         self.engine.change(lambda old: old.with_answer(sample, old.label_of(sample), skipped=True))
 
-    def predict(self) -> "pd.DataFrame":
+    def predict(self) -> pd.DataFrame:
         """A row for each sample. Its `source` says whether a person or the model gave the label."""
         model = self.classifier() if len(self.engine.examples().counts()) > 1 else None
         names = model.columns(self.columns) if model else columns([], self.columns)

@@ -29,7 +29,7 @@ class _Guesses:
     confidence: np.ndarray  # [N]
 
     @classmethod
-    def of(cls, update: Update, labels: int) -> "_Guesses":
+    def of(cls, update: Update, labels: int) -> _Guesses:
         scores = update.probabilities
         return cls(labels, np.array(update.classes, str), scores.argmax(1), scores.max(1))
 

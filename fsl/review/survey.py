@@ -22,7 +22,7 @@ class Survey(BaseSurvey[Item]):
 
     def search(
         self, *, like: Item | str | Iterable[Item | str] = (), text: str | None = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Every readable sample with its `score`, best match first. It needs no labels."""
         examples = [like] if isinstance(like, str | Path | Sample) else like
         ranked = self.engine.search([self.find(item) for item in examples], text)
@@ -36,7 +36,7 @@ class Survey(BaseSurvey[Item]):
         """
         return list(map(self.item, self.engine.draw_checks(count, self.engine.update(), seed)))
 
-    def estimate(self) -> "pd.DataFrame":
+    def estimate(self) -> pd.DataFrame:
         """Each class's `count`, from `low` to `high` at 95%, with the recall and precision.
 
         Without checks, `basis` says that the count is the model's guess.

@@ -92,7 +92,7 @@ class Basemap:
                 return canvas.warp(mesh, size)
             copy = _small_copy(path)
             return copy.warp(mesh * copy.size / canvas.size, size)
-        except (UnreadableError, OSError):
+        except UnreadableError, OSError:
             return Image.new("RGBA", size)
 
     def _box(self, path: Path) -> np.ndarray:

@@ -23,7 +23,7 @@ class Cut:
         kinds, tiles, befores = zip(*traits, strict=True) if traits else ((), (), ())
         return cls(frozenset(kinds), frozenset(filter(None, tiles)), any(befores))
 
-    def __or__(self, other: "Cut") -> "Cut":
+    def __or__(self, other: Cut) -> Cut:
         return Cut(self.kinds | other.kinds, self.tiles | other.tiles, self.before or other.before)
 
     def repeated(self, sampling: Sampling) -> Sampling:
@@ -32,7 +32,7 @@ class Cut:
             return sampling
         return replace(sampling, tile=min(self.tiles))
 
-    def covers(self, other: "Cut") -> bool:
+    def covers(self, other: Cut) -> bool:
         if self.of_points:
             return self.tiles >= other.tiles or not self.tiles
         sizes_fit = not self.tiles or other.tiles - {WHOLE} <= self.tiles

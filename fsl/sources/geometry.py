@@ -27,7 +27,7 @@ class Square(NamedTuple):
     north: float
 
     @classmethod
-    def around(cls, shape: "Geometry") -> Self:
+    def around(cls, shape: Geometry) -> Self:
         west, south, east, north = shape.bounds
         lon, lat = (west + east) / 2, (south + north) / 2
         narrowing = math.cos(math.radians(lat))
@@ -51,7 +51,7 @@ class Square(NamedTuple):
         return self.east - self.west, self.south - self.north
 
 
-def shape_of(wkt: str) -> "Geometry":
+def shape_of(wkt: str) -> Geometry:
     """The text may come from a label file, and so may be anything."""
     import shapely  # Photos do not need it.
 
@@ -70,7 +70,7 @@ def as_wkt(shapes: Any) -> Any:
     return shapely.to_wkt(shapely.orient_polygons(shapes), rounding_precision=DEGREE_DECIMALS)
 
 
-def centre(shape: "Geometry") -> Position:
+def centre(shape: Geometry) -> Position:
     lon, lat = shape.centroid.coords[0]
     return round(lat, DEGREE_DECIMALS), round(wrapped(lon), DEGREE_DECIMALS)
 

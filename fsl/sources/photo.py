@@ -161,7 +161,7 @@ def longest_side(path: Path) -> float:
             return max(image.size)
     except Image.DecompressionBombError:
         return math.inf
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
 
 

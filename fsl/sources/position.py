@@ -88,7 +88,7 @@ def _xmp_properties(xmp: bytes) -> dict[str, dict[str, str]]:
     """The photo's own properties by namespace. Nested ones describe other places and files."""
     try:
         root = ElementTree.fromstring(xmp.strip(b"\0 \t\r\n"))
-    except (ElementTree.ParseError, LookupError, ValueError):  # The last two are for encodings.
+    except ElementTree.ParseError, LookupError, ValueError:  # The last two are for encodings.
         return {}
     namespaces: dict[str, dict[str, str]] = {}
     for description in next(root.iter(f"{RDF}RDF"), ()):

@@ -27,8 +27,8 @@ class Sampling:
 
     every: float = 1.0  # Seconds between a clip's frames.
     tile: str = ""  # A `TileSize` or `WHOLE`. Without it, each georeferenced raster gets a default.
-    footprints: "Footprints | None" = None
-    before: "Mosaic | None" = None
+    footprints: Footprints | None = None
+    before: Mosaic | None = None
     positions: Mapping[Path, Position] = field(default_factory=dict)  # For files that hold none.
     _said: set[str] = field(default_factory=set, repr=False, compare=False)
 
@@ -65,7 +65,7 @@ class Step(NamedTuple):
     size: int = 1  # This is its share of the progress.
 
     @classmethod
-    def of(cls, sample: Sample, error: str = "") -> "Step":
+    def of(cls, sample: Sample, error: str = "") -> Step:
         return cls(sample.path, lambda: [Picture(sample, error=error)])
 
 

@@ -112,7 +112,9 @@ def _through_gdal(file: Path, layer: str) -> Layer:
             max_features=MAX_OUTLINES + 1,
         )
     check_count(len(keys))
-    fields = dict(zip(meta["fields"], map(_values, columns, meta["dtypes"]), strict=True))
+    fields = dict(
+        zip(meta["fields"], map(_values, columns, meta["dtypes"], strict=True), strict=True)
+    )
     if info["fid_column"] not in {"", "fid"}:  # A GeoPackage may keep the user's own key there.
         fields = {info["fid_column"]: keys.tolist()} | fields
     rows = [{key: values[row] for key, values in fields.items()} for row in range(len(keys))]

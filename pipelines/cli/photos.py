@@ -312,7 +312,7 @@ def export(
         print(export_model(open_model(model), output, photos))
 
 
-def open_model(model: str, cascade: bool = True) -> "Classifier":
+def open_model(model: str, cascade: bool = True) -> Classifier:
     from fsl.model.classifier import Classifier
 
     if model.startswith(("models:/", "runs:/")):
@@ -324,7 +324,7 @@ def open_model(model: str, cascade: bool = True) -> "Classifier":
     return loaded if cascade else loaded.without_cascade()
 
 
-def _encoder(**given: object) -> "EncoderSettings | None":
+def _encoder(**given: object) -> EncoderSettings | None:
     from fsl.settings import EncoderSettings
 
     chosen = {key: value for key, value in given.items() if value is not None}

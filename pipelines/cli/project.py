@@ -195,7 +195,7 @@ def _options(
     images: Path | None,
     recipes: list[str] | None,
     assignments: list[str] | None,
-) -> "Options":
+) -> Options:
     from pipelines.project.options import Options
 
     images = images and images.expanduser().resolve()
@@ -203,7 +203,7 @@ def _options(
     return Options(dataset, images, recipes or [], assignments or [])
 
 
-def _registry(name: str | None) -> "Registry":
+def _registry(name: str | None) -> Registry:
     from pipelines.project.params import load_params
     from pipelines.registry.versions import Registry, model_name
 

@@ -64,7 +64,7 @@ def check_replaceable(folder: Path) -> None:
         raise InputError(f"{folder} is a file, and a kit is a folder. Choose another name.")
     try:
         ours = read_json(folder / CONTENTS)["files"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         ours = {}
     for path in _files(folder):
         name = path.relative_to(folder).as_posix()

@@ -133,7 +133,7 @@ class Params(Settings):
     def flat(self) -> dict[str, Any]:
         return flatten(self.model_dump(mode="json"))
 
-    def changed(self, values: Mapping[str, Any]) -> "Params":
+    def changed(self, values: Mapping[str, Any]) -> Params:
         """A checked copy, with new values for some dotted keys."""
         tree = self.model_dump(mode="json")
         assign(tree, values)

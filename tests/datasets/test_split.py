@@ -34,7 +34,7 @@ BY_PHOTO, BY_CLASS = SplitSettings(), SplitSettings(by="class")
 def split(labels, near=(), ledger=None, settings=BY_PHOTO, parts=None, overlaps=()):
     digests = [digest(str(number).encode()) for number in range(len(labels))]
     samples = [Sample(Path(), checksum=one).identified(one) for one in digests]
-    photos = list(map(LabelledSample, samples, labels, parts or [""] * len(labels)))
+    photos = list(map(LabelledSample, samples, labels, parts or [""] * len(labels), strict=True))
     pairs, overlaps = (
         np.array([pair for pair in some if max(pair) < len(labels)], int).reshape(-1, 2)
         for some in (near, overlaps)

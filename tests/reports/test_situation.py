@@ -95,7 +95,7 @@ def test_the_first_screen_prints_on_one_sheet(page, report, count, placed):
     samples = [
         Sample(Path("a.jpg"), position=house[:2] * placed or None) for house in houses(10, count)
     ]
-    report(map(pictured, samples, classes * 10), classes, summary)
+    report(map(pictured, samples, classes * 10, strict=True), classes, summary)
     assert "10 (7 to 14)" in page.inner_text("#counts")
     parts = ["#counts", "#basis", "#examples", *["#map"] * placed]
     for part in parts if count == 2 else []:
@@ -146,7 +146,7 @@ def test_memory_and_size_are_bounded_and_a_rare_class_keeps_its_pictures(tmp_pat
         labels = ["common"] * (count - 10) + ["rare"] * 10
         own = (
             replace(row, thumbnail=bytes(bytearray(THUMBNAIL)))
-            for row in map(pictured, samples, labels)
+            for row in map(pictured, samples, labels, strict=True)
         )
         tracemalloc.start()
         write_outputs(own, [file], ["common", "rare"])

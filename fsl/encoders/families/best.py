@@ -45,7 +45,7 @@ class Best(Backbone):
         summaries, cells = (
             part.split([dino.channels, siglip.channels], 2) for part in features[:2]
         )
-        first, second = map(FeatureMap, summaries, cells, (features.middle, None))
+        first, second = map(FeatureMap, summaries, cells, (features.middle, None), strict=True)
         return torch.cat([dino.vectors(first), siglip.vectors(second)], 1)
 
 

@@ -60,7 +60,7 @@ class GaussianProcessHead(KernelHead):
         nearby = _nearness(features.places, self.positions) @ self.place_coefficients
         return apply(self.coefficients, self.space(features.vectors)) + nearby
 
-    def torch_logits(self, inputs: "Tensor") -> "Tensor":
+    def torch_logits(self, inputs: Tensor) -> Tensor:
         """By the looks alone, since pixels have no position."""
         return LinearHead(self.space, self.coefficients).torch_logits(inputs)
 

@@ -79,7 +79,7 @@ class LinearHead(Head):
     def logits(self, features: Features) -> np.ndarray:
         return apply(self.coefficients, self.space(features.vectors))
 
-    def torch_logits(self, inputs: "Tensor") -> "Tensor":
+    def torch_logits(self, inputs: Tensor) -> Tensor:
         import torch
 
         space, tensor = self.space, inputs.new_tensor

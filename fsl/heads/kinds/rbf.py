@@ -52,7 +52,7 @@ class RbfHead(KernelHead):
     def logits(self, features: Features) -> np.ndarray:
         return rbf_kernel(self._points(features), self.points) @ self.weights + self.biases
 
-    def torch_logits(self, inputs: "Tensor") -> "Tensor":
+    def torch_logits(self, inputs: Tensor) -> Tensor:
         tensor = inputs.new_tensor
         ours, theirs = (inputs - tensor(self.mean)) * tensor(self.scale), tensor(self.points)
         squares = (ours * ours).sum(1, keepdim=True) + (theirs * theirs).sum(1)

@@ -77,7 +77,7 @@ def _frames(path: Path, sampling: Sampling) -> Iterator[Picture]:
         clip.check_whole()
 
 
-def _as_bitmap(frame: "VideoFrame", shorter_side: int) -> bytes:
+def _as_bitmap(frame: VideoFrame, shorter_side: int) -> bytes:
     scale = min(1, shorter_side / min(frame.width, frame.height))
     width, height = round(frame.width * scale), round(frame.height * scale)
     pixels = frame.to_ndarray(format="rgb24", width=width, height=height, interpolation="AREA")
