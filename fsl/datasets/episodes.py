@@ -36,7 +36,7 @@ class EpisodeSampler:
 
         There are fewer ways where there are fewer classes, and fewer queries in small classes.
         """
-        ways, queries = min(ways, len(self.sizes)), min(queries, self.sizes.min() - shots)
+        ways, queries = min(ways, len(self.sizes)), min(queries, int(self.sizes.min()) - shots)
         if ways < 2 or queries < 1:
             return None
         rng = np.random.default_rng([seed, shots])

@@ -89,7 +89,7 @@ class Novelty:
         scales = _class_scales(
             -_nearest_other(points) - PROTOTYPE_WEIGHT * held_out, classes, trust
         )
-        near, far = np.quantile(1 - _nearest_other(normalize(seen)), [0.5, 0.995])
+        near, far = np.quantile(1 - _nearest_other(normalize(seen)), [0.5, 0.995]).tolist()
         far = max(far + (1 - trust) * min(far, 0.8 * (1 - far)), NEVER_ISOLATED)
         count = int((kept < len(labels)).sum())
         return cls(seen, count, members, centre, prototypes, scales, np.array([near, far]), crowds)

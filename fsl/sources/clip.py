@@ -29,10 +29,10 @@ class Clip:
         if not streams:
             raise UnreadableError("no video in this file")
         self.container, self.stream = container, streams[0]
-        if not self.stream.codec_context:
+        if not (decoder := self.stream.cctx):
             raise UnreadableError("no decoder for this video's codec; export it as H.264")
-        check_pixels(self.stream.width, self.stream.height)
-        self.stream.thread_type = "AUTO"
+        check_pixels(decoder.width, decoder.height)
+        decoder.thread_type = "AUTO"
         self.is_broadcast = container.format.name in BROADCAST_FORMATS
         self._rate = float(self.stream.guessed_rate or 25)
         self._time: float | None = None  # Of the latest frame.
@@ -43,15 +43,16 @@ class Clip:
         """Frames with their seconds from the first, from about `seek_to` if it can be sought."""
         start = None
         for number, frame in enumerate(self._decode()):
-            stamp = number / self._rate if frame.pts is None else frame.time
+            stamp = number / self._rate if frame.time is None else frame.time
             if start is None:
                 start = stamp
             elif self.is_broadcast and stamp - start < (self._time or 0) - SLACK_SECONDS:
                 start = stamp - (self._time or 0) - 1 / self._rate
             if seek_to and frame.pts is not None and (unit := self.stream.time_base):
                 self.container.seek(int((start + seek_to) / unit), stream=self.stream)
-                later = (one for one in self._decode() if one.pts is not None)
-                yield from ((round(one.time - start, 3), one) for one in later)
+                for later in self._decode():
+                    if later.time is not None:
+                        yield round(later.time - start, 3), later
                 return
             self._time = round(stamp - start, 3)
             yield self._time, frame
@@ -66,7 +67,7 @@ class Clip:
     def _decode(self) -> Iterator[av.VideoFrame]:
         """A damaged packet costs its own frames, and not the rest of the clip."""
         for packet in self.container.demux():
-            index, stamp = packet.stream.index, packet.dts if packet.pts is None else packet.pts
+            index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
             if stamp is not None:
                 end = float((stamp + (packet.duration or 0)) * packet.time_base)
                 self._ends[index] = max(end, self._ends.get(index, 0))
@@ -95,7 +96,7 @@ class Clip:
 def open_clip(path: Path) -> Iterator[Clip]:
     name = str(path.absolute())
     try:
-        with av.open(name, container_options=OPTIONS, metadata_errors="replace") as container:
+        with av.open(name, container_options=OPTIONS) as container:
             yield Clip(container)
     except av.FFmpegError as error:
         raise UnreadableError(f"damaged or incomplete video: {error.strerror}") from error
