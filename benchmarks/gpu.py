@@ -53,7 +53,7 @@ def plain_epochs(params: Params, training: SplitArrays) -> Iterator[float]:
     """The same network as a classifier in float32, fed by a DataLoader. Yields each epoch's end."""
     encoder, device, data = params.encoder, best_device(), _Augmented(training)
     body = resnet12(encoder.widths, encoder.attention, encoder.side).to(device)
-    head = torch.nn.Linear(encoder.widths[-1], data.labels.max() + 1).to(device)
+    head = torch.nn.Linear(encoder.widths[-1], int(data.labels.max()) + 1).to(device)
     optimizer = torch.optim.SGD([*body.parameters(), *head.parameters()], 0.05, momentum=0.9)
     size, cores = params.pretrain.batch_size, cores_each()
     loader = DataLoader(data, size, True, num_workers=cores, persistent_workers=True)

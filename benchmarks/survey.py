@@ -98,7 +98,7 @@ def _f1(trial: Trial, known: np.ndarray) -> float:
     """With one class labelled so far, every photo is given that class."""
     if len(set(trial.labels[known])) > 1:
         return trial.scores(known)[0]
-    share = np.mean(trial.labels == trial.labels[known[0]])
+    share = float((trial.labels == trial.labels[known[0]]).mean())
     return 200 * share / (1 + share) / len(set(trial.labels))
 
 

@@ -47,6 +47,18 @@ def centroids(vectors: np.ndarray, count: int, rounds: int = 5, seed: int = 0) -
     return means
 
 
+def edges(near: np.ndarray) -> np.ndarray:
+    """Each row beside each of its neighbours: [N, k] to [N * k, 2]."""
+    return np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
+
+
+def unordered(pairs: np.ndarray) -> np.ndarray:
+    """Each pair of two different rows once, with the lower first."""
+    different: np.ndarray = pairs[pairs[:, 0] != pairs[:, 1]]
+    different.sort()
+    return np.unique(different, axis=0)
+
+
 def _cells(
     queries: np.ndarray, vectors: np.ndarray, count: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -107,7 +107,7 @@ def select_by_cross_validation(
 def grouped_folds(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each photo's fold, or -1 for one without a group."""
     folds, rows = np.full(len(labels), -1), np.flatnonzero(groups != "")
-    largest = np.unique(labels[rows], return_counts=True)[1].max(initial=0)
+    largest = int(np.unique(labels[rows], return_counts=True)[1].max(initial=0))
     if (count := min(FOLDS, len(set(groups[rows])), largest)) > 1:
         with warnings.catch_warnings(action="ignore"):  # It warns of classes smaller than `count`.
             splits = StratifiedGroupKFold(count).split(rows, labels[rows], groups[rows])

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
 
-from fsl.core.neighbours import nearest
+from fsl.core.neighbours import edges, nearest, unordered
 from fsl.core.vectors import normalize
 from fsl.features.cache import Record
 from fsl.features.job import Job
@@ -48,8 +48,7 @@ class Sketch(Job):
 def look_alikes(colours: np.ndarray, details: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of rows, [P, 2], that show nearly the same picture, and whether it is the very same."""
     near, _ = nearest(colours, min(CANDIDATES, len(colours)))
-    pairs = np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
-    pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0)
+    pairs = unordered(edges(near))
     chunks = np.array_split(pairs, 1 + len(pairs) // 256)
     shifted, unshifted = np.hstack([_agreement(*details[chunk.T]) for chunk in chunks])
     return pairs[shifted >= NEARLY_SAME], unshifted[shifted >= NEARLY_SAME] >= SAME

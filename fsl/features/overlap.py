@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image
 from scipy.spatial import KDTree
 
-from fsl.core.neighbours import nearest
+from fsl.core.neighbours import edges, nearest, unordered
 from fsl.core.vectors import normalize, on_the_globe
 from fsl.encoders.features import position_of
 from fsl.features.cache import Record
@@ -87,9 +87,7 @@ def _within(points: np.ndarray, reach: float) -> np.ndarray:
 def _matching(records: Sequence[Record]) -> np.ndarray:
     count = min(max(PAIRS // len(records), FEWEST_CANDIDATES), len(records))
     near, _ = nearest(np.stack([record["histogram"] for record in records]), count)
-    pairs = np.column_stack([np.arange(len(near)).repeat(count), near.ravel()])
-    pairs = np.vstack([pairs, *pairwise(range(len(records)))])
-    pairs = np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0)
+    pairs = unordered(np.vstack([edges(near), *pairwise(range(len(records)))]))
 
     def check(chunk: np.ndarray) -> np.ndarray:
         return chunk[[_overlap(records[one], records[other]) for one, other in chunk]]

@@ -122,7 +122,7 @@ class Scored:
             result = replace(result, record={"thumbnail": thumbnail})
         counts = np.array(Image.fromarray(places).histogram()[: self.logits.shape[2]])
         area = _area(frame) * counts.sum() / places.size if frame.corners else None
-        return result, Cover(places, window, (counts / max(counts.sum(), 1)).tolist(), area)
+        return result, Cover(places, window, (counts / max(int(counts.sum()), 1)).tolist(), area)
 
 
 def covers(scored: Iterable[Scored]) -> Iterator[tuple[Scored, Cover | None]]:

@@ -85,5 +85,5 @@ class CoverSession(Session):
         """The model's figure is the class's share of the survey, in per cent."""
         found = (one.label for key, one in record.labels.items() if self.survey.index.find(key))
         labelled, guessed = Counter(found), np.array(super()._counts(record)[1])
-        shares = (100 * guessed / max(guessed.sum(), 1)).round().astype(int)
+        shares = (100 * guessed / max(int(guessed.sum()), 1)).round().astype(int)
         return [labelled[name] for name in record.classes], shares.tolist()

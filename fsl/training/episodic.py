@@ -48,7 +48,8 @@ class EpisodicTraining(FewShotTask):
             "pixels": torch.cat([pictures[:shots], mix.pictures(pictures[shots:])]),
         }
         if self.tokens is not None:
-            tokens = torch.as_tensor(self.tokens[rows, views], device=self.network.device).float()
+            chosen = self.tokens[rows.tolist(), views.tolist()]
+            tokens = torch.as_tensor(chosen, device=self.network.device).float()
             if self.network.rescales_support:
                 tokens[:shots] = self.network.tokens(photos, rows[:shots], support=True)
             batch["tokens"] = torch.cat([tokens[:shots], mix.tokens(tokens[shots:])])

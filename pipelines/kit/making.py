@@ -40,8 +40,10 @@ def make_kit(
     """Returns its size in bytes. By default it is for a machine like this one."""
     system = SYSTEMS[platform] if platform else this_system()
     python = python or "{}.{}".format(*sys.version_info)
-    if not re.fullmatch(r"3\.(1[1-9]|[2-9]\d)", python):
-        raise InputError(f"--python: {python!r} is not a version such as 3.12, from 3.11 on.")
+    if not re.fullmatch(r"3\.(1[4-9]|[2-9]\d)", python):
+        raise InputError(
+            f"--python: {python!r} is not a version such as 3.14, the oldest that works."
+        )
     check_replaceable(folder)
     with replacing(folder) as draft:
         say(f"Gathering wheels for Python {python} on {system.name} ({system.machine}).")

@@ -85,4 +85,4 @@ def _nearness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The exponential covariance of [N, 2] and [M, 2] positions. It is 0 where one is unknown."""
     ours, theirs = on_the_globe(first), on_the_globe(second)
     squares = sum(np.subtract.outer(ours[:, axis], theirs[:, axis]) ** 2 for axis in range(3))
-    return np.nan_to_num(PLACE_VARIANCE * np.exp(-np.sqrt(squares) / RANGE_METRES))
+    return np.nan_to_num(PLACE_VARIANCE * np.exp(-np.sqrt(np.asarray(squares)) / RANGE_METRES))
