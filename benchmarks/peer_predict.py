@@ -1,33 +1,47 @@
 """The ordinary way to sort photos: a DataLoader, timm in float32 at 224 px, and easyfsl.
 
-Usage: python peer_predict.py LABELLED PHOTOS OUT.csv. It keeps the labelled features for next time.
+Usage: python peer_predict.py LABELLED PHOTOS OUT.csv [siglip]. It keeps the labelled features for
+next time. With `siglip`, the encoder is that model's image tower, from transformers.
 """
 
 import csv
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-import timm
 import torch
 from easyfsl.methods import PrototypicalNetworks
 from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
+Network = Callable[[torch.Tensor], torch.Tensor]
+
+
+def dinov2(side: int = 224) -> tuple[torch.nn.Module, transforms.Normalize]:
+    import timm
+
+    name = "vit_small_patch14_dinov2.lvd142m"
+    network = timm.create_model(name, pretrained=True, num_classes=0, img_size=side).eval()
+    return network, transforms.Normalize(*map(network.pretrained_cfg.get, ("mean", "std")))
+
+
+def siglip() -> tuple[Network, transforms.Normalize]:
+    from transformers import SiglipVisionModel
+
+    network = SiglipVisionModel.from_pretrained("google/siglip-base-patch16-224")
+    return lambda batch: network(batch).pooler_output, transforms.Normalize(0.5, 0.5)
+
 
 @torch.inference_mode()
-def main(labelled: Path, photos: Path, out: Path) -> None:
-    name = "vit_small_patch14_dinov2.lvd142m"
-    encoder = timm.create_model(name, pretrained=True, num_classes=0, img_size=224).eval()
-    normalise = transforms.Normalize(
-        timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
-    )
+def main(labelled: Path, photos: Path, out: Path, name: str) -> None:
+    encoder, normalise = siglip() if name == "siglip" else dinov2()
     prepare = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), normalise])
 
     def encode(folder: datasets.ImageFolder) -> torch.Tensor:
         return torch.cat([encoder(batch) for batch, _ in DataLoader(folder, 32, num_workers=2)])
 
     support, queries = (datasets.ImageFolder(folder, prepare) for folder in (labelled, photos))
-    if not (kept := labelled.with_suffix(".pt")).exists():
+    if not (kept := labelled.with_suffix(f".{name}.pt")).exists():
         torch.save(encode(support), kept)
     classifier = PrototypicalNetworks(use_softmax=True)
     classifier.process_support_set(torch.load(kept), torch.tensor(support.targets))
@@ -38,4 +52,5 @@ def main(labelled: Path, photos: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    labelled, photos, out, *name = sys.argv[1:]
+    main(Path(labelled), Path(photos), Path(out), name[0] if name else "dinov2")

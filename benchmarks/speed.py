@@ -10,18 +10,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import requests
-from PIL import Image
 from sklearn.metrics import f1_score
 
-from benchmarks import cover, episodes, interfaces, photos, scratch
+from benchmarks import cold, cover, episodes, interfaces, photos, scratch
 from benchmarks.timing import FSL, Cost, line, timed
+from benchmarks.workspace import HERE, SIZES, Workspace
 from fsl.core.files import remove
 from fsl.datasets.manifest import read_entries
 from fsl.labels.label import LabelledSample
@@ -30,48 +29,25 @@ from fsl.sources.sample import Sample
 from pipelines.project import paths
 from pipelines.project.processes import supervised
 
-HERE = Path(__file__).parent
-SIZES = {"ordinary": "1,000 ordinary JPEGs", "large": "200 JPEGs of 12 MP"}
 
-
-class Bench:
-    def __init__(self, data: Path, work: Path) -> None:
-        self.data, self.work = data, work
-        self.aider = photos.aider(data)
-        np.random.default_rng(7).shuffle(self.aider)
-        self.project = work / "project"
-        self.folder, self.peer = cache(self._folder), cache(self._peer)
-
+class Bench(Workspace):
     def predict(self) -> Iterator[Row]:
         for size, name in SIZES.items():
-            self._empty_cache()
-            yield line(f"`fsl predict`, cold, {name}", self._predict(size), self.peer(size))
-        self._predict("ordinary")
-        yield line("The 1,000 again", self._predict("ordinary"), self.peer("ordinary"))
+            self.empty_cache()
+            yield line(f"`fsl predict`, cold, {name}", self.timed_predict(size), self.peer(size))
+        self.timed_predict("ordinary")
+        yield line("The 1,000 again", self.timed_predict("ordinary"), self.peer("ordinary"))
         other = self.work / "other model"
         refit = timed(FSL, "fit", self.folder("relabelled"), "-o", other)
-        both = refit + self._predict("ordinary", other)
+        both = refit + self.timed_predict("ordinary", other)
         yield line("The 1,000 with other labels: `fit` and `predict`", both, self.peer("ordinary"))
-        self._empty_cache()
-        yield line("`fsl predict`, one photo", self._predict("one"), self.peer("one"))
+        self.empty_cache()
+        yield line("`fsl predict`, one photo", self.timed_predict("one"), self.peer("one"))
         yield line("`fsl --help`", min(timed(FSL, "--help") for _ in range(3)))
-
-    def cascade(self) -> Iterator[Row]:
-        """The model learns from AIDER's other photos, so the 1,000 are a later flight."""
-        first, later = self._copy("first flight", self.aider[1000:]), self.folder("ordinary")
-        for title, options in (("int8", []), ("float32", ["--float32"])):
-            model = self.work / f"cascade {title}"
-            timed(FSL, "fit", self.folder("labelled"), "--unlabelled", first, "-o", model, *options)
-            self._empty_cache()
-            cost, f1 = self._predict("ordinary", model), self._macro_f1()
-            timed(FSL, "predict", model, later, "--no-cascade", "-o", self.work / "out.csv")
-            note = f"macro F1 {f1:.1f}; without the cascade, {self._macro_f1():.1f}"
-            name = f"`fsl predict`, cold, a later flight of 1,000, in {title}"
-            yield line(name, cost, self.peer("ordinary"), note)
 
     def scale(self) -> Iterator[Row]:
         """Copies of 1,000 photos, so this times all but the encoder, whose cost is linear."""
-        self._predict("ordinary")
+        self.timed_predict("ordinary")
         for copies in (3, 30, 100):
             for copy in range(copies):
                 shutil.copytree(
@@ -96,12 +72,27 @@ class Bench:
             yield line(f"The {stage} stage again", cost)
         yield from self._serving()
 
+    def demo(self) -> Iterator[Row]:
+        """Each run has a cache of its own, which holds only the prepared encoders."""
+
+        def run(name: str) -> Cost:
+            timed(FSL, "init", project := self.work / name)
+            cache = shutil.copytree(os.environ["FSL_CACHE"], self.work / f"{name} cache")
+            return timed(FSL, "run", cwd=project, FSL_CACHE=str(cache))
+
+        self.empty_cache()
+        yield line("`fsl run` on the demo", alone := run("demo"))
+        with ThreadPoolExecutor() as pool:
+            slower = max(pool.map(run, ("left", "right")))
+        note = f"{slower.seconds / alone.seconds:.1f} times as long as one"
+        yield line("Two of them side by side", slower, note=note)
+
     def edge(self) -> Iterator[Row]:
         assert self.trained
         parts = {}
         for part in ("train", "test"):
             entries = read_entries(self.project / paths.MANIFEST, part)
-            parts[part] = self._copy(
+            parts[part] = self.copy(
                 part, [LabelledSample(Sample(self.project / e.path), e.label) for e in entries]
             )
         teacher, student = self.project / paths.MODEL, self.work / "edge.onnx"
@@ -131,7 +122,10 @@ class Bench:
     def groups(self) -> dict[str, Callable[[], Iterator[Row]]]:
         return {
             "predict": self.predict,
-            "cascade": self.cascade,
+            "cascade": lambda: cold.later_flight(self),
+            "survey": lambda: cold.first_flight(self),
+            "maps": lambda: cold.maps(self),
+            "demo": self.demo,
             "scale": self.scale,
             "pipeline": self.pipeline,
             "edge": self.edge,
@@ -144,14 +138,9 @@ class Bench:
         }
 
     @cached_property
-    def model(self) -> Path:
-        timed(FSL, "fit", self.folder("labelled"), "-o", self.work / "model")
-        return self.work / "model"
-
-    @cached_property
     def trained(self) -> Cost:
         timed(FSL, "init", self.project)
-        self._empty_cache()
+        self.empty_cache()
         return timed(
             FSL, "run", "--dataset", "aider", "--images", self.data / "aider", cwd=self.project
         )
@@ -176,48 +165,6 @@ class Bench:
                 assert all(reply.ok for reply in replies)
                 seconds = statistics.median(reply.elapsed.total_seconds() for reply in replies)
                 yield line(f"HTTP request, {count} photo(s)", Cost(seconds))
-
-    def _predict(self, size: str, model: Path | None = None) -> Cost:
-        return timed(
-            FSL, "predict", model or self.model, self.folder(size), "-o", self.work / "out.csv"
-        )
-
-    def _macro_f1(self) -> float:
-        """Of the latest predictions."""
-        rows = pd.read_csv(self.work / "out.csv")
-        truth = [Path(path).parent.name for path in rows.path]
-        return 100 * f1_score(truth, rows.label, average="macro")
-
-    def _peer(self, size: str) -> Cost:
-        command = [sys.executable, HERE / "peer_predict.py", self.folder("labelled")]
-        if not self.folder("labelled").with_suffix(".pt").exists():
-            timed(*command, self.folder("one"), self.work / "peer.csv")
-        return timed(*command, self.folder(size), self.work / "peer.csv")
-
-    def _empty_cache(self) -> None:
-        assert self.model  # Fitting is what prepares the encoder; that is not timed.
-        for file in Path(os.environ["FSL_CACHE"]).glob("*.sqlite*"):
-            file.unlink()
-
-    def _folder(self, name: str) -> Path:
-        if name in {"labelled", "relabelled"}:
-            labels = np.array([example.label for example in self.aider[:1000]])
-            return self._copy(name, [self.aider[row] for row in photos.few(labels, 5, len(name))])
-        folder = self._copy(name, self.aider[: {"one": 1, "large": 200, "ordinary": 1000}[name]])
-        if name == "large":  # With grain, so that they are as slow to decode as a camera's.
-            grain = np.random.default_rng(0).integers(0, 14, (3000, 4000, 1), np.uint8)
-            for file in folder.glob("*/*"):
-                pixels = np.asarray(
-                    Image.open(file).convert("RGB").resize((4000, 3000), Image.Resampling.BILINEAR)
-                )
-                Image.fromarray(np.minimum(pixels, 241) + grain).save(file, quality=92)
-        return folder
-
-    def _copy(self, name: str, examples: list[LabelledSample]) -> Path:
-        for example in examples:
-            (folder := self.work / name / example.label).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(example.path, folder / example.path.name)
-        return self.work / name
 
 
 def main() -> None:

@@ -1,0 +1,67 @@
+"""Sorting with nothing in the cache, where the encoder takes most of the time."""
+
+import json
+import sys
+from collections.abc import Iterator
+
+from benchmarks import cover
+from benchmarks.timing import FSL, line, timed
+from benchmarks.workspace import COUNTS, SIZES, Workspace
+from fsl import Survey
+from fsl.reports.tables import Row
+
+PEER_MAPS = (sys.executable, "-m", "benchmarks.peer_maps")
+SCENES, FRAMES = 10, 100
+
+
+def later_flight(space: Workspace) -> Iterator[Row]:
+    """The model learns from AIDER's other photos. In float32 it is as if int8 gained nothing."""
+    first = space.copy("first flight", space.aider[COUNTS["ordinary"] :])
+    for precision, options in (("int8", []), ("float32", ["--float32"])):
+        model = space.work / f"cascade {precision}"
+        timed(FSL, "fit", space.folder("labelled"), "--unlabelled", first, "-o", model, *options)
+        for size, name in SIZES.items():
+            space.empty_cache()
+            cost, f1 = space.timed_predict(size, model), space.macro_f1()
+            out = space.work / "out.csv"
+            timed(FSL, "predict", model, space.folder(size), "--no-cascade", "-o", out)
+            note = f"macro F1 {f1:.1f}; without the cascade, {space.macro_f1():.1f}"
+            yield line(f"A later flight of {name}, in {precision}", cost, space.peer(size), note)
+
+
+def first_flight(space: Workspace) -> Iterator[Row]:
+    fit = FSL, "fit", space.folder("labelled"), "-o", (model := space.work / "survey model")
+    for size, options, peer in (("all", [], "dinov2"), ("short", ["--encoder=best"], "siglip")):
+        timed(*fit, *options, "--unlabelled", space.folder("one"))  # It prepares the encoder.
+        space.empty_cache()
+        cost = timed(*fit, *options, "--unlabelled", space.folder(size))
+        cost += space.timed_predict(size, model)
+        name = f"`{' '.join(['fit --unlabelled', *options])}`, then `predict`, {COUNTS[size]:,}"
+        yield line(name, cost, space.peer(size, peer), f"macro F1 {space.macro_f1():.1f}")
+
+
+def maps(space: Workspace) -> Iterator[Row]:
+    yield _buildings(space)
+    points = cover.write_flight(space.data, frames := space.work / "cover frames/all", FRAMES)
+    timed(FSL, "fit", points, "-o", model := space.work / "cover model")
+    space.empty_cache()
+    cost = timed(FSL, "predict", model, frames, "-o", space.work / "cover.csv")
+    yield line(f"Cover maps of {FRAMES} frames", cost, timed(*PEER_MAPS, "cover", frames.parent))
+
+
+def _buildings(space: Workspace) -> Row:
+    xbd, outlines = space.data / "xbd", space.work / "buildings.geojson"
+    rasters = sorted((xbd / "after").glob("*.tif"))[:SCENES]
+    scenes = [raster.stem for raster in rasters]
+    collection = json.loads((xbd / "buildings.geojson").read_text())
+    kept = [one for one in collection["features"] if one["properties"]["scene"] in scenes]
+    outlines.write_text(json.dumps(collection | {"features": kept}))
+    survey = Survey(rasters[:1], footprints=outlines, before=xbd / "before")
+    for number, item in enumerate(survey.suggest(10)):
+        survey.label(item, "ab"[number % 2])  # The time does not depend on the labels.
+    survey.classifier().save(model := space.work / "buildings model")
+    space.empty_cache()
+    options = "--footprints", outlines, "--before", xbd / "before"
+    cost = timed(FSL, "predict", model, *rasters, *options, "-o", space.work / "buildings.csv")
+    peer = timed(*PEER_MAPS, "buildings", xbd, *scenes)
+    return line(f"{len(kept):,} buildings, with before pictures", cost, peer)
