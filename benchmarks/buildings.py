@@ -95,7 +95,7 @@ def peer(buildings: Buildings) -> Iterator[float]:
         list(map(_peer_vector, track(buildings.samples, "Peer", len(buildings.samples))))
     )
     for known in buildings.at_random():
-        model = LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000)
+        model = LogisticRegression(alpha=100, class_weight="balanced", max_iter=1000)
         model.fit(vectors[known], buildings.damaged[known])
         yield buildings.macro_f1(known, model.predict(vectors))
 

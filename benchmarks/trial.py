@@ -57,7 +57,7 @@ class Trial:
         if how == "logistic":  # It takes the last block, which for `best` is SigLIP's.
             vectors = self.features.vectors[:, -self.features.blocks[-1].width :]
             points = normalize(vectors - vectors.mean(0))
-            return LogisticRegression(C=10).fit(points[known], numbers).predict_proba(points)
+            return LogisticRegression(alpha=0.1).fit(points[known], numbers).predict_proba(points)
         if how == "spreading":
             given = np.full(len(self.labels), -1)
             given[known] = numbers

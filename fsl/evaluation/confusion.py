@@ -24,7 +24,7 @@ def summarise(truth: Labels, predicted: Labels) -> dict[str, Any]:
     """In per cent, over the classes that truly occur, with the main figures' 95% intervals."""
     classes = np.unique(truth)
     precision, recall, f1, photos = precision_recall_fscore_support(
-        truth, predicted, labels=classes, zero_division=0
+        truth, predicted, labels=classes, average=None, zero_division=0
     )
     accuracy, counts = accuracy_score(truth, predicted), confusion(truth, predicted)["counts"]
     overall = _per_cent(

@@ -9,7 +9,7 @@ from fsl.datasets.episodes import Episodes
 from fsl.training.accuracy import Accuracy
 from fsl.training.network import Network
 
-INVERSE_PENALTIES = (1, 10, 100, 1000)  # The validation photos choose among these.
+PENALTIES = (1, 0.1, 0.01, 0.001)  # The validation photos choose among these.
 
 
 class LinearProbe:
@@ -19,10 +19,10 @@ class LinearProbe:
         self.network = network.eval()
         known, held = self._vectors(training), self._vectors(validation)
         fits = [
-            LogisticRegression(C=c, class_weight="balanced", max_iter=1000).fit(
+            LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=1000).fit(
                 known, training.labels
             )
-            for c in INVERSE_PENALTIES
+            for penalty in PENALTIES
         ]
         self.fit = max(
             fits, key=lambda fit: balanced_accuracy_score(validation.labels, fit.predict(held))

@@ -79,7 +79,9 @@ def test_logistic_regression_matches_scikit_learn(photos):
     labels = np.arange(photos) % 3
     ours = logistic.regress(points, np.eye(3)[labels], 0.01, steps=60)
     inputs = np.column_stack([points, np.full(photos, logistic.BIAS_INPUT)])
-    theirs = LogisticRegression(C=100 / photos, fit_intercept=False, tol=1e-8).fit(inputs, labels)
+    theirs = LogisticRegression(alpha=photos / 100, fit_intercept=False, tol=1e-8).fit(
+        inputs, labels
+    )
     probabilities = softmax(logistic.apply(ours, points))
     assert probabilities == pytest.approx(theirs.predict_proba(inputs), abs=2e-3)
 

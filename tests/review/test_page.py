@@ -132,9 +132,12 @@ def test_search_and_checks_lead_straight_to_labelling(page, survey_photos, label
         expect(page.locator("#progress")).to_contain_text("60 photos")
         expect(page.locator("#advice")).to_contain_text("the model's guess")
         expect(page.locator("#photo")).to_be_visible()
-        page.keyboard.press("+")
+        with page.expect_response("**/api/search") as found:
+            page.keyboard.press("+")
         expect(page.locator("#strip button")).to_have_count(12)
-        assert len({label_next(labels) for labels in (1, 2, 3)}) == 1
+        for labels, match in enumerate(found.value.json()[:3], 1):
+            expect(page.locator("#photo")).to_have_attribute("data-id", match["id"])
+            label_next(labels)
 
         page.keyboard.press("/")
         page.keyboard.type("orange flames 123\n")
