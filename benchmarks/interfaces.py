@@ -27,7 +27,7 @@ PORT = 8799
 PRESS = """async (key) => {
   const photo = document.getElementById("photo");
   const before = photo.dataset.id, start = performance.now();
-  document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   do await new Promise(requestAnimationFrame);
   while (photo.dataset.id === before || !photo.complete);
   return performance.now() - start;
@@ -37,7 +37,7 @@ PRESS = """async (key) => {
 CORRECT = """async (key) => {
   const overlay = () => document.querySelector("#pictures canvas");
   const before = overlay(), start = performance.now();
-  document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   do await new Promise(requestAnimationFrame);
   while (!overlay() || overlay() === before);
   return performance.now() - start;
