@@ -172,6 +172,7 @@ def main() -> None:
     options.add_argument("groups", nargs="*")
     arguments = options.parse_args()
     remove(work := (photos.WORK / "speed").resolve())
+    work.mkdir(parents=True)
     os.environ["FSL_CACHE"] = str(work / "cache")
     groups = Bench(arguments.data.resolve(), work).groups()
     for name in arguments.groups or groups:
