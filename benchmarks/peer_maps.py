@@ -14,7 +14,7 @@ import torch
 from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
-from benchmarks.peer_predict import dinov2
+from benchmarks.peer_predict import WORKERS, dinov2
 
 BUILDING_SIDE, COVER_SIDE = 224, 448
 
@@ -42,7 +42,7 @@ def cover(folder: Path) -> None:
     network, normalise = dinov2(COVER_SIDE)
     steps = [transforms.Resize((COVER_SIDE, COVER_SIDE)), transforms.ToTensor(), normalise]
     frames = datasets.ImageFolder(folder, transforms.Compose(steps))
-    for batch, _ in DataLoader(frames, 8, num_workers=2):
+    for batch, _ in DataLoader(frames, 8, **WORKERS):
         network.forward_features(batch)
 
 

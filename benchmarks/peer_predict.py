@@ -15,6 +15,8 @@ from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
 Network = Callable[[torch.Tensor], torch.Tensor]
+# Python's default way to start them would import torch again, which is unfair to the peer.
+WORKERS: dict = {"num_workers": 2, "multiprocessing_context": "fork"}
 
 
 def dinov2(side: int = 224) -> tuple[torch.nn.Module, transforms.Normalize]:
@@ -38,7 +40,7 @@ def main(labelled: Path, photos: Path, out: Path, name: str) -> None:
     prepare = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), normalise])
 
     def encode(folder: datasets.ImageFolder) -> torch.Tensor:
-        return torch.cat([encoder(batch) for batch, _ in DataLoader(folder, 32, num_workers=2)])
+        return torch.cat([encoder(batch) for batch, _ in DataLoader(folder, 32, **WORKERS)])
 
     support, queries = (datasets.ImageFolder(folder, prepare) for folder in (labelled, photos))
     if not (kept := labelled.with_suffix(f".{name}.pt")).exists():
