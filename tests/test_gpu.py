@@ -68,8 +68,9 @@ def test_a_model_sorts_alike_on_the_gpu(model_folder, survey_photos, tmp_path):
 
 
 @needs_gpu
-@pytest.mark.parametrize("recipe", ["attention-bhs", "dbrn"])
-def test_the_pipeline_trains_on_the_gpu(project, recipe):
-    settings = (f"--set={key}={value}" for key, value in PRETRAINING.items())
+@pytest.mark.parametrize(("recipe", "compiled"), [("attention-bhs", "true"), ("dbrn", "false")])
+def test_the_pipeline_trains_on_the_gpu(project, recipe, compiled):
+    values = PRETRAINING | {"pretrain.compile": compiled}
+    settings = (f"--set={key}={value}" for key, value in values.items())
     fsl("run", "--recipe=tiny", f"--recipe={recipe}", *settings, cwd=project, env=CUDA)
     assert read(project, "reports/metrics.json")["test"]["1shot"]["accuracy"] > 70

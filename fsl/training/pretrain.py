@@ -49,7 +49,6 @@ class Pretraining(FewShotTask):
     """
 
     name = "Pre-training"
-    replayable = True
 
     def __init__(
         self,
@@ -72,6 +71,7 @@ class Pretraining(FewShotTask):
         if settings.similarity_weight and attbhfa and attbhfa.similarity in SIMILARITIES:
             self.similarity = GaussianClassifier(channels, len(classes), attbhfa)
         self._order = lru_cache(1)(self._balanced_order)
+        self.replayable = settings.compile
         # Validation is not compiled: each size of its batches would be compiled again.
         self._pool = torch.compile(_pooled, dynamic=False) if settings.compile else _pooled
 

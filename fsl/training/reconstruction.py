@@ -26,8 +26,6 @@ PRIOR_WEIGHT = 0.0001  # It is the same for every distance.
 class Reconstruction(Task):
     """Takes its length and seed from the train settings; a batch stands for an episode."""
 
-    replayable = True
-
     def __init__(
         self, distance: str, settings: TrainSettings, training: SplitArrays, validation: SplitArrays
     ) -> None:
