@@ -8,6 +8,7 @@ import csv
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from easyfsl.methods import PrototypicalNetworks
@@ -19,11 +20,11 @@ Network = Callable[[torch.Tensor], torch.Tensor]
 WORKERS: dict = {"num_workers": 2, "multiprocessing_context": "fork"}
 
 
-def dinov2(side: int = 224) -> tuple[torch.nn.Module, transforms.Normalize]:
+def dinov2(side: int = 224) -> tuple[Any, transforms.Normalize]:
     import timm
 
     name = "vit_small_patch14_dinov2.lvd142m"
-    network = timm.create_model(name, pretrained=True, num_classes=0, img_size=side).eval()
+    network: Any = timm.create_model(name, pretrained=True, num_classes=0, img_size=side).eval()
     return network, transforms.Normalize(*map(network.pretrained_cfg.get, ("mean", "std")))
 
 
