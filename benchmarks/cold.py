@@ -23,8 +23,7 @@ def later_flight(space: Workspace) -> Iterator[Row]:
         for size, name in SIZES.items():
             space.empty_cache()
             cost, f1 = space.timed_predict(size, model), space.macro_f1()
-            out = space.work / "out.csv"
-            timed(FSL, "predict", model, space.folder(size), "--no-cascade", "-o", out)
+            space.timed_predict(size, model, "--no-cascade")
             note = f"macro F1 {f1:.1f}; without the cascade, {space.macro_f1():.1f}"
             yield line(f"A later flight of {name}, in {precision}", cost, space.peer(size), note)
 

@@ -1,7 +1,7 @@
 """The ordinary way to sort photos: a DataLoader, timm in float32 at 224 px, and easyfsl.
 
-Usage: python peer_predict.py LABELLED PHOTOS OUT.csv [siglip]. It keeps the labelled features for
-next time. With `siglip`, the encoder is that model's image tower, from transformers.
+Usage: python peer_predict.py LABELLED PHOTOS OUT.csv dinov2|siglip. It keeps the labelled features
+for next time. With `siglip`, the encoder is that model's image tower, from transformers.
 """
 
 import csv
@@ -55,5 +55,5 @@ def main(labelled: Path, photos: Path, out: Path, name: str) -> None:
 
 
 if __name__ == "__main__":
-    labelled, photos, out, *name = sys.argv[1:]
-    main(Path(labelled), Path(photos), Path(out), name[0] if name else "dinov2")
+    labelled, photos, out, name = sys.argv[1:]
+    main(Path(labelled), Path(photos), Path(out), name)

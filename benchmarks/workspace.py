@@ -33,10 +33,9 @@ class Workspace:
         timed(FSL, "fit", self.folder("labelled"), "-o", self.work / "model")
         return self.work / "model"
 
-    def timed_predict(self, size: str, model: Path | None = None) -> Cost:
-        return timed(
-            FSL, "predict", model or self.model, self.folder(size), "-o", self.work / "out.csv"
-        )
+    def timed_predict(self, size: str, model: Path | None = None, *options: str) -> Cost:
+        out = self.work / "out.csv"
+        return timed(FSL, "predict", model or self.model, self.folder(size), *options, "-o", out)
 
     def macro_f1(self) -> float:
         """Of the latest predictions."""
