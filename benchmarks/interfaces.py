@@ -25,11 +25,11 @@ from pipelines.project.processes import supervised
 PORT = 8799
 # Milliseconds from a key press until another photo is loaded and painted.
 PRESS = """async (key) => {
-  const photo = document.getElementById("photo");
-  const before = photo.dataset.id, start = performance.now();
+  const photo = () => document.getElementById("photo");
+  const before = photo().dataset.id, start = performance.now();
   document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   do await new Promise(requestAnimationFrame);
-  while (photo.dataset.id === before || !photo.complete);
+  while (!photo()?.complete || photo().dataset.id === before);
   return performance.now() - start;
 }"""
 
