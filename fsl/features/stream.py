@@ -3,10 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from fsl.sources.source import Picture, Sampling
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 MOST_THREADS = 16  # Each holds a decoded photo, so this bounds the memory on a large machine.
+# Fetching a record for a file under this size is mostly Python's own work. Threads then only wait
+# for each other, and took 1.6 times as long on AIDER's photos. Larger ones are hashed in parallel.
+SMALL_FILE_BYTES = 250_000
 SETTLED = "logits"  # A screen that gives a record this cell has answered for it.
 
 
@@ -54,30 +57,45 @@ def process(
         main = stack.enter_context(closing(_Runner(job, cluster)))
         pool = ThreadPoolExecutor(main.workers)
         stack.callback(pool.shutdown, cancel_futures=True)
+        is_light = False
 
-        def process_batch(batch: list[_Pending]) -> list[Result]:
+        def process_batch(batch: list[_Pending], run: _Run = _Runner.run) -> list[Result]:
             if not first or not screen:
-                return main(batch)
-            results = first(batch)
+                return run(main, batch)
+            results = run(first, batch)
             rows = [row for row, result in enumerate(results) if not result.error]
             for row, cells in zip(rows, screen.judge([results[k] for k in rows]), strict=True):
                 results[row].record.update(cells)
             rows = [row for row in rows if SETTLED not in results[row].record]
-            for row, result in zip(rows, main([batch[k] for k in rows]), strict=True):
+            for row, result in zip(rows, run(main, [batch[k] for k in rows]), strict=True):
                 results[row] = replace(result, record=results[row].record | result.record)
             return results
 
-        pending: deque[Future[list[Result]]] = deque()
-        remaining, batch_size = (
-            map(_Pending, pictures),
-            max(main.batch_size, first.batch_size if first else 0),
-        )
-        while batch := list(islice(remaining, batch_size)):
-            pending.append(pool.submit(process_batch, batch))
+        def in_thread(batch: list[_Pending]) -> list[Result]:
+            nonlocal is_light
+            results = process_batch(batch)
+            is_light = _is_light(batch, results)
+            return results
+
+        def start(batch: list[_Pending]) -> Callable[[], list[Result]]:
+            """After a batch that was light work, the next is first looked up in this thread."""
+            nonlocal is_light
+            if is_light:
+                is_light = False
+                with suppress(_NotCachedError):
+                    results = process_batch(batch, _Runner.look_up)
+                    is_light = _is_light(batch, results)
+                    return lambda: results
+            return pool.submit(in_thread, batch).result
+
+        pending: deque[Callable[[], list[Result]]] = deque()
+        size = max(main.batch_size, first.batch_size if first else 0)
+        for batch in batched(map(_Pending, pictures), size, strict=False):
+            pending.append(start(list(batch)))
             if len(pending) > 4 * main.workers:
-                yield from pending.popleft().result()
+                yield from pending.popleft()()
         while pending:
-            yield from pending.popleft().result()
+            yield from pending.popleft()()
 
 
 def process_labelled(
@@ -115,6 +133,14 @@ class _Pending:
             self._file = ImageFile(data)
         return self._file
 
+    @property
+    def loaded_bytes(self) -> int:
+        return len(self._file.data) if self._file else 0
+
+
+class _NotCachedError(Exception):
+    """A picture has yet to be computed."""
+
 
 class _Runner:
     """Runs one job on batches, here or on a cluster, and keeps its records in the cache."""
@@ -127,7 +153,15 @@ class _Runner:
             self.compute, self.workers, self.batch_size = distribute(job, cluster)
         self.cache = Cache(name) if (name := job.cache_name()) else None
 
-    def __call__(self, batch: list[_Pending]) -> list[Result]:
+    def look_up(self, batch: list[_Pending]) -> list[Result]:
+        results = []
+        for one in batch:
+            if not (result := self._known(one)):
+                raise _NotCachedError
+            results.append(result)
+        return results
+
+    def run(self, batch: list[_Pending]) -> list[Result]:
         results = [self._known(one) for one in batch]
         missing = [one for one, result in zip(batch, results, strict=True) if not result]
         outcomes = iter(self.compute([one.file() for one in missing]) if missing else [])
@@ -159,6 +193,14 @@ class _Runner:
         if self.cache:
             self.cache.put(_key(sample), outcome)
         return _result(sample, outcome, computed=True)
+
+
+type _Run = Callable[[_Runner, list[_Pending]], list[Result]]
+
+
+def _is_light(batch: list[_Pending], results: list[Result]) -> bool:
+    are_small = all(one.loaded_bytes < SMALL_FILE_BYTES for one in batch)
+    return are_small and not any(result.computed or result.error for result in results)
 
 
 def _key(sample: Sample) -> str:

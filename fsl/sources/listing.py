@@ -23,7 +23,7 @@ def list_files(photos: Photos) -> list[Path]:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder. Check the path.")
         for file in walk(path, passed_over.append) if path.is_dir() else [path]:
-            found.setdefault(os.path.normpath(file.absolute()), file)
+            found.setdefault(os.path.abspath(file), file)  # noqa: PTH100  Links stay as they are.
     if passed_over:
         say(
             f"Passed over {len(passed_over)} folder(s) of thumbnails or backups, such as "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from fsl.core.files import digest, shown_path
 
@@ -123,12 +123,15 @@ class Sample:
         cells = zip(PART_COLUMNS, values, strict=True)
         return {column: cell for column, cell in cells if cell is not None and cell != ""}
 
-    def identified(self, content_digest: str) -> Self:
-        """With its id. Ids are stored in users' files, so this formula must never change."""
+    def identified(self, content_digest: str, **known: Any) -> Self:
+        """With its id, and fields that are no part of that.
+
+        Ids are stored in users' files, so this formula must never change.
+        """
         time = None if self.time is None else float(self.time)
         outline = [self._vertices()] if self.outline else []
         identity = json.dumps([content_digest, time, self.window, *outline])
-        found = replace(self, id=f"s{digest(identity.encode())[:20]}")
+        found = replace(self, id=f"s{digest(identity.encode())[:20]}", **known)
         return found.at(*self.point) if self.point else found
 
     def at(self, x: int, y: int) -> Self:

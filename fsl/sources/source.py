@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -107,7 +107,7 @@ SOURCES: Catalogue[type[Source]] = Catalogue("fsl.sources.kinds")
 
 def identified(sample: Sample, content_digest: str, **known: object) -> Sample:
     """With its id and other fields. One that had an id must still be that sample."""
-    found = replace(sample, **known).identified(content_digest)  # type: ignore[arg-type]
+    found = sample.identified(content_digest, **known)
     if sample.id not in {"", found.id}:
         raise UnreadableError("another photo has taken its place")
     return found

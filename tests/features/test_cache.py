@@ -1,3 +1,5 @@
+import threading
+
 import pandas as pd
 import pytest
 from PIL import ExifTags, Image
@@ -36,6 +38,25 @@ def test_each_content_is_encoded_once_for_each_encoder_and_preprocessing(
     assert computed(other) == [True] * 3
     monkeypatch.setattr(job, "DECODER_VERSION", job.DECODER_VERSION + 1)
     assert computed(model.encoder) == [True] * 3
+
+
+def test_new_photos_among_cached_ones_keep_their_order_and_go_to_other_threads(model, tmp_path):
+    class Watched(Encode):
+        def cache_name(self):
+            return Encode(self.encoder).cache_name()
+
+        def prepare(self, photo):
+            threads.append(threading.current_thread())
+            return super().prepare(photo)
+
+    threads, new = [], [1040, 1041, 1070]
+    encode(write_scenes(tmp_path, ["fire"], sorted({*range(1000, 1080)} - {*new})), model.encoder)
+    files = sorted(write_scenes(tmp_path, ["fire"], new).glob("*/*.jpg"))
+    results = list(process(scan(files), Watched(model.encoder)))
+    assert [result.sample.path for result in results] == files
+    assert [1000 + row for row, result in enumerate(results) if result.computed] == new
+    assert len(threads) == len(new)
+    assert threading.current_thread() not in threads
 
 
 def test_new_metadata_is_read_although_the_photo_is_the_same(model, tmp_path):
