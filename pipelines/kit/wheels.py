@@ -63,7 +63,7 @@ SYSTEMS = {
     "linux": _linux("x86_64"),
     "linux-arm": _linux("aarch64"),
     "windows": System(("win_amd64",), "Windows", "AMD64", "win32"),
-    "macos": System(("macosx_14_0_arm64",), "Darwin", "arm64", "darwin"),
+    "macos": System(("macosx_15_0_arm64",), "Darwin", "arm64", "darwin"),
 }
 
 

@@ -10,7 +10,7 @@ import requests
 
 from fsl import Classifier, InputError
 from pipelines.kit.making import check_replaceable
-from pipelines.kit.wheels import SYSTEMS, _lacking
+from pipelines.kit.wheels import SYSTEMS, _lacking, gather_wheels
 from pipelines.project.processes import supervised
 from tests import ground, shores
 from tests.helpers import ROOT, free_port, fsl, is_up, wait_until, write_clip
@@ -94,6 +94,14 @@ def test_a_moved_kit_installs_offline_and_sorts_as_the_whole_product(
         ["fit", labelled, "--encoder", "best", "-o", "best"],
     ):
         assert "a kit does not have" in run(command, *others, fails=True)
+
+
+@pytest.mark.parametrize("name", sorted(SYSTEMS.keys() - {"linux"}))
+def test_every_other_system_has_wheels_of_the_installed_versions(name, tmp_path):
+    gather_wheels(tmp_path, SYSTEMS[name], python := "{}.{}".format(*sys.version_info))
+    assert not list(_lacking(tmp_path, SYSTEMS[name], python))
+    (runtime,) = tmp_path.glob("onnxruntime-*")
+    assert runtime.stem.endswith(SYSTEMS[name].machine.lower())
 
 
 def test_a_kit_for_another_system_gets_what_only_that_one_needs(tmp_path):
