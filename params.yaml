@@ -40,6 +40,7 @@ encoder:
   precision: int8               # Frozen encoders on a CPU: int8, or the slower float32.
   widths: [64, 160, 320, 640]   # resnet12 only.
   attention: true               # In each ResNet-12 block, or on a frozen map; and in the decoder.
+  mirrored: false               # resnet12 only: also see each photo mirrored, at twice the work.
 
 method:
   name: attbhfa                 # Or dbrn, linear, or another of docs/methods.md.

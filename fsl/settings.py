@@ -67,6 +67,7 @@ class EncoderSettings(Settings):
     precision: Literal["int8", "float32"] = "int8"
     widths: tuple[Size, Size, Size, Size] = (64, 160, 320, 640)
     attention: bool = True
+    mirrored: bool = False
 
     @classmethod
     def of(cls, choice: EncoderSettings | str | None) -> EncoderSettings:

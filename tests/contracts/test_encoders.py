@@ -42,6 +42,17 @@ def test_features_are_the_same_alone_after_saving_and_in_torch(encoder, tmp_path
         assert (normalize(ours) * normalize(theirs.numpy())).sum(-1).mean() > 0.95
 
 
+def test_a_mirrored_resnet_gives_a_photo_and_its_mirror_one_vector():
+    plain, mirrored = map(build_backbone, FAMILIES["resnet12"].examples)
+    mirrored.load_state_dict(plain.state_dict())
+    plain, mirrored = Encoder.of(plain), Encoder.of(mirrored)
+    pixels = scene_part([0], 32).pixels[:, 0]
+    for encoder, are_alike in ((plain, False), (mirrored, True)):
+        vectors = (encoder(one).vectors for one in (pixels, pixels[:, :, ::-1].copy()))
+        assert np.allclose(*vectors, atol=1e-5) == are_alike
+    assert plain.key != mirrored.key
+
+
 def test_a_model_on_it_sorts_and_exports(encoder, labelled, survey_photos, tmp_path):
     model = Classifier.from_examples(encoder, Examples.encode(read_labelled(labelled), encoder))
     paths = sorted(survey_photos.glob("*/10[01].jpg"))
