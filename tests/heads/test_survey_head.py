@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fsl.core.vectors import normalize
+from fsl.core.vectors import normalize, softmax
 from fsl.encoders.blocks import Block
 from fsl.encoders.features import Features
 from fsl.features.graph import SurveyGraph
@@ -29,6 +29,24 @@ def test_a_class_that_is_not_in_the_survey_is_not_invented():
         false_alarms.append([head.logits(flight).argmax(1).mean() for head in heads])
     alone, informed = np.mean(false_alarms, 0)
     assert informed < 0.7 * alone
+
+
+@pytest.mark.parametrize("noise", [1, 12])
+def test_one_label_a_class_is_calibrated_on_the_survey(noise):
+    """The classes are plain clusters, where it claims too little, or are lost in the noise."""
+    flight, truth = photos([200, 200, 200], 0, noise)
+
+    def excess_confidence(draw, calibrate):
+        head = LinearHead.fit(*photos([1, 1, 1], draw, noise), survey, calibrate=calibrate)
+        probabilities = softmax(head.logits(flight))
+        return probabilities.max(1).mean() - (probabilities.argmax(1) == truth).mean()
+
+    survey = SurveyGraph.of(flight)
+    raw, calibrated = (
+        np.mean([excess_confidence(draw, calibrate) for draw in range(1, 6)])
+        for calibrate in (False, True)
+    )
+    assert abs(calibrated) < 0.85 * abs(raw)
 
 
 def test_the_labels_choose_the_block_that_tells_their_classes_apart():

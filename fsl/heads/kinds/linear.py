@@ -14,7 +14,12 @@ from fsl.encoders.features import Features
 from fsl.features.graph import HOPS, MOST_NODES, SurveyGraph
 from fsl.features.space import Space
 from fsl.heads.block_weights import block_weights
-from fsl.heads.calibration import fit_inverse_temperature, stratified_folds
+from fsl.heads.calibration import (
+    ENOUGH_HELD_OUT,
+    FOLDS,
+    fit_inverse_temperature,
+    stratified_folds,
+)
 from fsl.heads.head import Head
 from fsl.heads.logistic import apply, regress
 from fsl.heads.pseudo_labels import fit_mixture, share_bounds
@@ -30,7 +35,7 @@ PHOTOS_PER_HOP = 20  # At 30 photos a class, four hops lost 1.6 points against o
 EQUAL_WEIGHT = 10  # So many labels a class weigh as much as the survey. 20 was worse on CIFAR.
 VARIANCE_FLOOR = 0.035  # It falls above five labels a class. At 0.02, more damage was invented.
 PENALTY = 0.12  # It is divided by the photos a class: CIFAR wanted 2e-3 or more, and AIDER 2e-4.
-ONE_LABEL_PENALTY = 7e-4  # With nothing to hold out, this sets the confidence.
+ONE_LABEL_PENALTY = 7e-4  # With nothing to hold out, this sets the confidence before its scaling.
 SMALL_CLASS_BONUS = 4.0
 STANDARD_ERRORS = 2  # With a test of one, false alarms on clear flights rose by half.
 INVERSE_TEMPERATURE, PRIOR_WIDTH = 1.5, 0.25  # This is what calibration usually finds.
@@ -70,7 +75,10 @@ class LinearHead(Head):
                 if gains.mean() > STANDARD_ERRORS * gains.std() / len(gains) ** 0.5 + 1e-3:
                     fitter, logits = plain, plain_logits
             inverse_temperature = _calibrate(logits, truth)
-        return cls(fitter.space, inverse_temperature * fitter.fit(np.arange(len(labels))))
+        coefficients = fitter.fit(np.arange(len(labels)))
+        if calibrate and survey and not folds:
+            inverse_temperature = _calibrate_by_bootstrap(coefficients, survey)
+        return cls(fitter.space, inverse_temperature * coefficients)
 
     @property
     def used_survey(self) -> bool:
@@ -158,6 +166,24 @@ class _SemiSupervised(_Supervised):
 
 def _calibrate(logits: np.ndarray, truth: np.ndarray) -> float:
     return fit_inverse_temperature(logits, truth, INVERSE_TEMPERATURE, PRIOR_WIDTH)
+
+
+def _calibrate_by_bootstrap(coefficients: np.ndarray, survey: SurveyGraph) -> float:
+    """With one label a class, none can be held out, so the head's own answers stand in for truth.
+
+    It is fitted again from another photo of each class. Where classes are clusters, the refits
+    agree with it. Where they do not agree, its answers were the luck of the labels.
+    """
+    found, guesses = np.unique(apply(coefficients, survey.points).argmax(1), return_inverse=True)
+    if len(found) < 2:
+        return 1.0
+    rng, classes, logits = np.random.default_rng(0), np.arange(len(found)), []
+    scored = rng.integers(len(guesses), size=(FOLDS, ENOUGH_HELD_OUT // FOLDS))
+    for rows in scored:
+        others = np.array([rng.choice(np.flatnonzero(guesses == one)) for one in classes])
+        refit = _SemiSupervised(survey.features[others], classes, survey)
+        logits.append(apply(refit.fit(classes, NODES_IN_A_FOLD), survey.points[rows]))
+    return fit_inverse_temperature(np.vstack(logits), guesses[scored.ravel()], 1.0, PRIOR_WIDTH)
 
 
 def _brier_scores(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
