@@ -168,7 +168,7 @@ def file_name(settings: EncoderSettings) -> str:
 def _shape(settings: EncoderSettings) -> tuple[object, ...]:
     """All that decides the features, besides the weights and their precision."""
     plain = ENCODER_VERSION, settings.name, settings.side, settings.grid, settings.middle_layer
-    return *plain, *settings.layers, *["mirrored"] * settings.mirrored
+    return *plain, *settings.layers, *["mirrored"] * (settings.mirrored and not settings.frozen)
 
 
 def _trace(backbone: Backbone) -> Any:
