@@ -114,24 +114,30 @@ def identified(sample: Sample, content_digest: str, **known: object) -> Sample:
 
 
 @cache
-def sources_by_kind() -> dict[str, Source]:
-    """Those that cut others' files come first."""
-    return {one.kind: one() for one in sorted(SOURCES.values(), key=lambda one: bool(one.suffixes))}
+def _sources() -> dict[str, Source]:
+    """By name. Those that cut others' files come first."""
+    names = sorted(SOURCES, key=lambda name: bool(SOURCES[name].suffixes))
+    return {name: SOURCES[name]() for name in names}
 
 
 @cache
 def sources_by_suffix() -> dict[str, Source]:
-    return {suffix: one for one in sources_by_kind().values() for suffix in one.suffixes}
+    return {suffix: one for one in _sources().values() for suffix in one.suffixes}
 
 
 def source_for(path: Path, sampling: Sampling) -> Source:
     """A file that no source claims is tried as a photo, since cameras use odd suffixes."""
-    sources = sources_by_kind()
-    return next((one for one in sources.values() if one.takes(path, sampling)), sources["photo"])
+    sources = _sources()
+    return next((one for one in sources.values() if one.takes(path, sampling)), sources["photos"])
 
 
 def source_of(sample: Sample) -> Source:
-    """A whole file is read by the source of its suffix, which may say that it cannot be."""
-    source = sources_by_kind()[sample.kind]
-    by_suffix = sources_by_suffix().get(sample.path.suffix.lower(), source)
-    return by_suffix if sample.is_whole_file else source
+    """A whole file is read by the source of its suffix, which may say that it cannot be.
+
+    Several sources may give one kind of sample, each from its own files.
+    """
+    sources = _sources()
+    by_suffix = sources_by_suffix().get(sample.path.suffix.lower(), sources["photos"])
+    if sample.is_whole_file or sample.kind == by_suffix.kind:
+        return by_suffix
+    return next(one for one in sources.values() if one.kind == sample.kind)

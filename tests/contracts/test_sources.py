@@ -1,5 +1,6 @@
 """What every source must do. A new file in `fsl/sources/kinds/` is picked up unaided."""
 
+import gzip
 import shutil
 from dataclasses import replace
 
@@ -13,6 +14,20 @@ from fsl.labels.label_file import read_label_file, write_label_file
 from fsl.sources.listing import list_files
 from fsl.sources.reading import identify, read_sample, scan
 from fsl.sources.source import SOURCES
+from tests.helpers import ROOT, call, picture
+
+NEW_SOURCE = """
+import gzip
+from fsl.sources.kinds.photos import Photos
+
+__all__ = ["Zipped"]
+
+class Zipped(Photos):
+    suffixes = frozenset({".gz"})
+
+    def read(self, sample, side=0):
+        return gzip.decompress(sample.path.read_bytes())
+"""
 
 
 @pytest.fixture(params=SOURCES)
@@ -63,3 +78,14 @@ def test_a_survey_takes_it(example):
     table = survey.predict()
     assert list(table.id) == [result.sample.id for result in read(*example)]
     assert (table.source == "person").sum() == 1
+
+
+def test_a_new_source_of_photos_works_beside_the_first(tmp_path):
+    shutil.copytree(ROOT / "fsl", tmp_path / "fsl")
+    (tmp_path / "fsl/sources/kinds/zipped.py").write_text(NEW_SOURCE)
+    (card := tmp_path / "card").mkdir()
+    picture("fire", 0).save(card / "a.jpg")
+    (card / "b.gz").write_bytes(gzip.compress((card / "a.jpg").read_bytes()))
+    script = "import fsl; print(*fsl.Survey('card').samples.id)"
+    first, second = call("python", "-c", script, cwd=tmp_path).stdout.split()
+    assert first == second
