@@ -21,7 +21,7 @@ from fsl.sources.reading import complete, load
 from fsl.sources.sample import Sample
 from fsl.sources.source import Picture, Sampling
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 MOST_THREADS = 16  # Each holds a decoded photo, so this bounds the memory on a large machine.
 # Fetching a record for a file under this size is mostly Python's own work. Threads then only wait
 # for each other, and took 1.6 times as long on AIDER's photos. Larger ones are hashed in parallel.
