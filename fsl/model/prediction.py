@@ -101,7 +101,7 @@ class Prediction:
         """With a person's label, if there is one. The probabilities stay the model's own."""
         if label is None or self.status == "unreadable":
             return self
-        note = "labelled by a person"
+        note = persons_note(label)
         return replace(self, label=label, confidence=1.0, status="ok", note=note, source="person")
 
     def cells(self, names: Sequence[str]) -> dict[str, Cell]:
@@ -126,6 +126,11 @@ class Prediction:
             **{f"p_{name}": share for name, share in self.probabilities.items()},
             **self.measures,
         }
+
+
+def persons_note(label: str) -> str:
+    """It repeats the label, so that a correction typed into a table can be noticed."""
+    return f"labelled {label} by a person"
 
 
 def _thumbnails(result: Result) -> dict[str, Any]:

@@ -11,7 +11,15 @@ from typing import Self, TextIO
 
 from fsl.labels.spreadsheet import BYTE_ORDER_MARK, CSV_ENCODING, protect, unprotect
 from fsl.model.contents import Contents
-from fsl.model.prediction import CLASS_COLUMNS, COVER, FIRST_COLUMNS, Cell, Prediction, columns
+from fsl.model.prediction import (
+    CLASS_COLUMNS,
+    COVER,
+    FIRST_COLUMNS,
+    Cell,
+    Prediction,
+    columns,
+    persons_note,
+)
 from fsl.sources.cut import Cut
 from fsl.sources.geometry import as_geojson
 from fsl.sources.sample import PART_COLUMNS
@@ -102,12 +110,17 @@ class Table(Writer):
 
 
 def _is_corrected(row: Mapping[str, str]) -> bool:
-    is_the_models = row["label"] and row.get("source", "model") == "model"
-    if is_the_models and not any(name.startswith("p_") for name in row if name):
+    """Whether its label is another than the one that its other cells were written for."""
+    label = unprotect(row["label"] or "")
+    if row.get("source", "model") != "model":  # The first release's note did not name the label.
+        return row["note"] not in {persons_note(label), "labelled by a person"}
+    if not label or not row["confidence"]:
+        return bool(label)
+    if not any(name.startswith("p_") for name in row if name):
         shares = [cell for name, cell in row.items() if name and name.startswith(COVER)]
         with suppress(ValueError, KeyError):
-            return float(row[COVER + unprotect(row["label"])]) < max(map(float, shares))
-    return bool(is_the_models) and row.get(f"p_{unprotect(row['label'])}") != row["confidence"]
+            return float(row[COVER + label]) < max(map(float, shares))
+    return row.get(f"p_{label}") != row["confidence"]
 
 
 class Map(Writer):

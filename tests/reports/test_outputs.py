@@ -3,6 +3,7 @@ import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from fsl import InputError
@@ -106,6 +107,27 @@ def test_predictions_replace_their_own_until_a_person_edits_them(tmp_path):
         files[0].write_text(edited)
         with pytest.raises(InputError, match="would erase"):
             write_outputs(rows(1), files, CLASSES)
+
+
+@pytest.mark.parametrize(
+    ("row", "edits"),
+    [
+        (0, {"label": "fire", "source": "person"}),
+        (1, {"label": "fire"}),
+        (2, {"label": CLASSES[0]}),
+    ],
+    ids=["marked as a person's", "given before", "unreadable"],
+)
+def test_a_label_typed_into_any_row_is_kept(tmp_path, row, edits):
+    guessed, given = rows(2)
+    written = [guessed, given.overruled(CLASSES[0]), Prediction(Sample(Path("a")), "unreadable")]
+    for _ in range(2):
+        write_outputs(written, [file := tmp_path / "out.csv"], CLASSES)
+    table = pd.read_csv(file, dtype=str)
+    table.loc[row, list(edits)] = list(edits.values())
+    table.to_csv(file, index=False)
+    with pytest.raises(InputError, match="would erase"):
+        write_outputs(written, [file], CLASSES)
 
 
 def test_nothing_readable_is_a_failure(model_folder, tmp_path):
