@@ -117,6 +117,8 @@ class Sample:
 
     def part_cells(self) -> dict[str, float | str]:
         """What tells it from its file's other samples, as the cells of a table."""
+        if self.is_whole_file and not (self.tile or self.before):
+            return {}  # Most are, and the rest of this took a third of a large search's time.
         window, point = (one and " ".join(map(str, one)) for one in (self.window, self.point))
         before = PATH_SEPARATOR.join(shown_path(path.as_posix()) for path in self.before)
         values = self.time, self.tile, window, point, before, self.outline
