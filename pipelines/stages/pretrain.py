@@ -1,8 +1,6 @@
-from safetensors.torch import save
+from safetensors.numpy import save
 
 from fsl.core.files import replacing
-from fsl.training import ranks
-from pipelines.experiments.experiment import Experiment, use_processes
 from pipelines.project import paths
 from pipelines.project.params import Params
 
@@ -10,8 +8,12 @@ from pipelines.project.params import Params
 def run(params: Params) -> None:
     weights = {}
     if params.pretrain.epochs and not params.encoder.frozen:
+        from fsl.training import ranks
+        from pipelines.experiments.experiment import Experiment, use_processes
+
         use_processes("pretrain", params)
-        weights = Experiment.load(params).pretrain()
-    if ranks.rank() == 0:
-        with replacing(paths.PRETRAINED) as draft:
-            draft.write_bytes(save(weights))
+        weights = {name: one.numpy() for name, one in Experiment.load(params).pretrain().items()}
+        if ranks.rank() > 0:
+            return
+    with replacing(paths.PRETRAINED) as draft:
+        draft.write_bytes(save(weights))

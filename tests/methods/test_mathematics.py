@@ -10,11 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from torchmetrics.image.fid import _compute_fid
 
 from fsl.core.vectors import softmax
+from fsl.evaluation import fid
 from fsl.evaluation.confusion import confusion, summarise
 from fsl.evaluation.fid import Inception, frechet_distance
 from fsl.heads import logistic
 from fsl.heads.calibration import calibration_error, fit_inverse_temperature
-from fsl.networks import gaussians
+from fsl.networks import devices, gaussians
 from fsl.networks.gaussians import Gaussian
 from tests.helpers import scene_part
 
@@ -64,6 +65,15 @@ def test_fid_matches_torchmetrics():
     one, other = (torch.randn(300, 8).double() @ torch.randn(8, 8).double() for _ in range(2))
     expected = _compute_fid(one.mean(0), one.T.cov(), other.mean(0), other.T.cov())
     assert frechet_distance(one, other) == pytest.approx(expected.item())
+
+
+def test_inception_gives_the_same_features_in_onnx_runtime_and_in_torch(monkeypatch):
+    pictures, inception = scene_part(range(2)).pixels[:, 0], Inception("torchvision")
+    monkeypatch.setattr(devices, "half_precision", lambda _: None)
+    monkeypatch.setattr(fid, "half_precision", lambda _: None)
+    in_onnx = inception(pictures)
+    monkeypatch.setattr(fid, "half_precision", lambda _: torch.bfloat16)
+    torch.testing.assert_close(in_onnx, inception(pictures), atol=1e-3, rtol=0)
 
 
 def test_inception_features_tell_a_slight_change_from_a_large_one():
