@@ -8,9 +8,6 @@ from fsl.core.vectors import softmax
 RISK = 0.05  # A class's share may exceed its bound this often. At 0.02, more damage was invented.
 ROUNDS = 10  # With five labels a class, 15 changed little.
 INVERSE_TEMPERATURE = 1.5  # At 1, more damage was invented, and 2.5 gained nothing.
-# The prior on even shares weighs this many times the labels. At 1, a class of several kinds of
-# scene often shrank to one kind, and 4 cost accuracy on Harvey.
-SHARE_PRIOR = 2
 
 
 def share_bounds(points: np.ndarray, targets: np.ndarray, survey: np.ndarray) -> np.ndarray:
@@ -38,10 +35,12 @@ def fit_mixture(
     survey: np.ndarray,
     bounds: np.ndarray,
     variance_floor: float,
+    share_prior: float,
 ) -> np.ndarray:
     """The survey's class probabilities, by semi-supervised EM for Gaussians of one covariance.
 
     Each row of `targets` sums to that label's weight, where each of the survey's points has 1.
+    The prior on even shares weighs `share_prior` times the labels.
     """
     sizes, sums = targets.sum(0), targets.T @ points
     scatter = (points.T * targets.sum(1)) @ points
@@ -56,6 +55,6 @@ def fit_mixture(
         probabilities = softmax(INVERSE_TEMPERATURE * logits)
         counts, totals = sizes + probabilities.sum(0), sums + probabilities.T @ survey
         scatter = whole_scatter
-        shares = probabilities.sum(0) + SHARE_PRIOR * sizes.mean()
+        shares = probabilities.sum(0) + share_prior * sizes.mean()
         shares /= shares.sum()
     return probabilities

@@ -36,6 +36,8 @@ EQUAL_WEIGHT = 10  # So many labels a class weigh as much as the survey. 20 was 
 VARIANCE_FLOOR = 0.035  # It falls above five labels a class. At 0.02, more damage was invented.
 PENALTY = 0.12  # It is divided by the photos a class: CIFAR wanted 2e-3 or more, and AIDER 2e-4.
 ONE_LABEL_PENALTY = 7e-4  # With nothing to hold out, this sets the confidence before its scaling.
+SHARE_PRIOR = 2  # At 1, a class of several kinds often shrank to one, and 4 cost on Harvey.
+ONE_LABEL_SHARE_PRIOR = 10  # At 2, calibration errors were a fifth larger. 25 cost accuracy.
 SMALL_CLASS_BONUS = 4.0
 STANDARD_ERRORS = 2  # With a test of one, false alarms on clear flights rose by half.
 INVERSE_TEMPERATURE, PRIOR_WIDTH = 1.5, 0.25  # This is what calibration usually finds.
@@ -145,7 +147,9 @@ class _SemiSupervised(_Supervised):
         self.placed = survey.place(labelled.vectors, hops)
         # The cap, which binds in small surveys of many classes, keeps logits from vanishing.
         self.penalty = min(PENALTY / photos_per_class, 0.04 / classes)
+        self.share_prior = SHARE_PRIOR
         if len(labels) == classes:
+            self.share_prior = ONE_LABEL_SHARE_PRIOR
             self.penalty = ONE_LABEL_PENALTY * min(1, 16 / classes)
 
     def _regress(self, rows: np.ndarray, scale: np.ndarray, nodes: int) -> np.ndarray:
@@ -158,6 +162,7 @@ class _SemiSupervised(_Supervised):
             self.smoothed[some] * scale,
             share_bounds(points, targets, survey),
             VARIANCE_FLOOR * min(1, 5 / _typical_size(targets)),
+            self.share_prior,
         )
         # The last fit sees points that are not smoothed, so that each photo can be scored alone.
         both = np.vstack([weight * _tempered(targets), _tempered(pseudo_labels)])
