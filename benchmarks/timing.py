@@ -14,6 +14,7 @@ from fsl.reports.tables import Row
 from pipelines.project.processes import child_environment
 
 FSL = Path(sys.executable).with_name("fsl")
+WATCHING_SHARE = 0.02  # Of a core. Unbounded, measuring a pipeline's memory took a fifth of one.
 
 
 class Cost(NamedTuple):
@@ -29,7 +30,7 @@ class Cost(NamedTuple):
 
 
 def timed(*command: object, cwd: Path | None = None, **environment: str) -> Cost:
-    """Memory is the sum of proportional set sizes, sampled four times a second."""
+    """Memory is the sum of proportional set sizes, sampled up to four times a second."""
     started, peak, done = time.perf_counter(), [0], threading.Event()
     child = psutil.Popen(
         list(map(str, command)), cwd=cwd, env=child_environment(**environment), text=True,
@@ -37,10 +38,13 @@ def timed(*command: object, cwd: Path | None = None, **environment: str) -> Cost
     )  # fmt: skip
 
     def watch() -> None:
-        while not done.wait(0.25):
+        spent = 0.0
+        while not done.wait(max(0.25, spent / WATCHING_SHARE)):
+            spent = -time.thread_time()
             with suppress(psutil.Error):
                 sizes = (one.memory_full_info() for one in [child, *child.children(recursive=True)])
                 peak.append(sum(getattr(size, "pss", size.rss) for size in sizes))
+            spent += time.thread_time()
 
     threading.Thread(target=watch, daemon=True).start()
     output, _ = child.communicate()
