@@ -14,6 +14,7 @@ from fsl.reports.tables import Row
 PEER_MAPS = (sys.executable, "-m", "benchmarks.peer_maps")
 SCENES, FRAMES = 10, 100
 PRECISIONS = {"int8": [], "float32": ["--float32"]}  # In float32 it is as if int8 gained nothing.
+FIRST_FLIGHTS = [("all", (), "dinov2"), ("short", ("--encoder=best",), "siglip")]
 
 
 def later_flight(space: Workspace) -> Iterator[Row]:
@@ -32,8 +33,7 @@ def later_flight(space: Workspace) -> Iterator[Row]:
 
 def first_flight(space: Workspace) -> Iterator[Row]:
     fit = FSL, "fit", space.folder("labelled"), "-o", (model := space.work / "survey model")
-    cases = ("all", [], "dinov2"), ("short", ["--encoder=best"], "siglip")
-    for (size, encoder, peer), precision in product(cases, PRECISIONS.values()):
+    for (size, encoder, peer), precision in product(FIRST_FLIGHTS, PRECISIONS.values()):
         options = [*encoder, *precision]
         timed(*fit, *options, "--unlabelled", space.folder("one"))  # It prepares the encoder.
         space.empty_cache()
