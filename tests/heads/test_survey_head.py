@@ -31,22 +31,15 @@ def test_a_class_that_is_not_in_the_survey_is_not_invented():
     assert informed < 0.7 * alone
 
 
-@pytest.mark.parametrize("noise", [1, 12])
-def test_one_label_a_class_is_calibrated_on_the_survey(noise):
-    """The classes are plain clusters, where it claims too little, or are lost in the noise."""
+@pytest.mark.parametrize(("noise", "tolerance"), [(1, 0.015), (12, 0.15)])
+def test_one_label_a_class_claims_about_what_it_gets_right(noise, tolerance):
+    """The classes are plain clusters, or are lost in the noise."""
     flight, truth = photos([200, 200, 200], 0, noise)
-
-    def excess_confidence(draw, calibrate):
-        head = LinearHead.fit(*photos([1, 1, 1], draw, noise), survey, calibrate=calibrate)
-        probabilities = softmax(head.logits(flight))
-        return probabilities.max(1).mean() - (probabilities.argmax(1) == truth).mean()
-
-    survey = SurveyGraph.of(flight)
-    raw, calibrated = (
-        np.mean([excess_confidence(draw, calibrate) for draw in range(1, 6)])
-        for calibrate in (False, True)
-    )
-    assert abs(calibrated) < 0.85 * abs(raw)
+    survey, excess = SurveyGraph.of(flight), []
+    for draw in range(1, 6):
+        logits = LinearHead.fit(*photos([1, 1, 1], draw, noise), survey).logits(flight)
+        excess.append(softmax(logits).max(1).mean() - (logits.argmax(1) == truth).mean())
+    assert np.mean(excess) == pytest.approx(0, abs=tolerance)
 
 
 def test_the_labels_choose_the_block_that_tells_their_classes_apart():
