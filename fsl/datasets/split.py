@@ -62,9 +62,14 @@ def shortage(counts: dict[str, dict[str, int]], by: str) -> str:
         needed = [count for count in parts.values() if count or by == "photo"]
         if needed and min(needed) < FEWEST:
             have = ", ".join(f"{count} {part}" for part, count in parts.items())
+            remedy = (
+                f"so a class needs at least {3 * FEWEST}. Add some, or remove the class"
+                if sum(needed) < FEWEST * len(needed)
+                else "and photos keep their parts. Add some, or change split.seed"
+            )
             return (
-                f"The class {label!r} has too few distinct photos: {have}. Each part needs "
-                f"{FEWEST}, so a class needs at least {3 * FEWEST}. Add some, or remove the class."
+                f"The class {label!r} has too few distinct photos: {have}. "
+                f"Each part needs {FEWEST}, {remedy}."
             )
     for part in PARTS:
         if len(present := [label for label in counts if counts[label][part]]) < FEWEST:

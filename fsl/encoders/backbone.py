@@ -33,7 +33,7 @@ class Backbone(nn.Module, ABC):
     """
 
     examples: ClassVar[Sequence[EncoderSettings]]  # The contract tests try each of these.
-    float_layers: ClassVar[str] = ""  # ONNX nodes whose names match this are too fragile for int8.
+    outlier_layers: ClassVar[str] = ""  # In int8, layers named like this scale each token alone.
     channels: int
     patch_size = 1  # The input's side must be a multiple of this.
     network: Any

@@ -1,10 +1,11 @@
-"""An encoder that is ready to run. On a CPU, its int8 form needs no torch."""
+"""An encoder that is ready to run. On a CPU, a pretrained one needs no torch."""
 
 import os
 import platform
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
     from fsl.encoders.backbone import Backbone
 
 Engine = Callable[[np.ndarray], list[np.ndarray]]
-ENCODER_VERSION = 2  # Raise this when the same weights give other features, to void the cache.
-GRAPH, PATCH_SIZE, BLOCKS = "int8_graph", "patch_size", "blocks"
+ENCODER_VERSION = 3  # Raise this when the same weights give other features, to void the cache.
+GRAPH = "int8_graph"  # Stored models have it under this name, whatever its precision.
+PATCH_SIZE, BLOCKS = "patch_size", "blocks"
 SLOW = 10_000_000 * 196**2  # Weights times pixels. The default encoder has nearly thrice this.
 _starting = threading.Lock()
 
@@ -51,7 +53,7 @@ class Encoder:
     """Maps uint8 pixels, [N, size, size, channels], to features."""
 
     settings: EncoderSettings
-    arrays: Arrays  # These are the float weights, and any int8 ONNX graph.
+    arrays: Arrays  # These are the float weights, and any ONNX graph.
     checksum: str  # Of the arrays.
     device: str = field(default_factory=_device_type)
 
@@ -72,10 +74,7 @@ class Encoder:
         settings = backbone.settings
         weights = backbone.state_dict().items()
         arrays = {name: tensor.cpu().contiguous().numpy().copy() for name, tensor in weights}
-        if settings.frozen and settings.precision == "int8":
-            from fsl.networks.graphs import quantise
-
-            graph = quantise(_trace(backbone), backbone.float_layers)
+        if settings.frozen and (graph := _compile(backbone)):
             # Beside the graph, the weights serve only Grad-CAM and GPUs, so half precision will do.
             arrays = {name: _halved(array) for name, array in arrays.items()}
             arrays[GRAPH] = np.frombuffer(graph.SerializeToString(), np.uint8)
@@ -134,7 +133,7 @@ class Encoder:
 
     @property
     def runs_on(self) -> str:
-        return "int8" if self.device == "cpu" and GRAPH in self.arrays else self.device
+        return "onnx" if self.device == "cpu" and GRAPH in self.arrays else self.device
 
     @property
     def key(self) -> str:
@@ -156,7 +155,7 @@ class Encoder:
 
     @cached_property
     def _engine(self) -> Engine:
-        if self.runs_on == "int8":
+        if self.runs_on == "onnx":
             return onnx_engine(self.arrays[GRAPH].tobytes())
         return _torch_engine(self.backbone(), self.device)
 
@@ -171,16 +170,28 @@ def _shape(settings: EncoderSettings) -> tuple[object, ...]:
     return *plain, *settings.layers, *["mirrored"] * (settings.mirrored and not settings.frozen)
 
 
-def _trace(backbone: Backbone) -> Any:
+def _compile(backbone: Backbone) -> Any:
+    """Its ONNX graph. In float32, a network that ONNX cannot express has none, and needs torch."""
+    from fsl.networks.graphs import quantise
+
+    if backbone.settings.precision == "int8":
+        return quantise(_trace(backbone, int8=True))
+    with suppress(InputError):
+        return _trace(backbone)
+
+
+def _trace(backbone: Backbone, *, int8: bool = False) -> Any:
     import torch
 
     from fsl.encoders.backbone import BothOutputs
     from fsl.networks.graphs import trace
+    from fsl.networks.rewrites import rewritten
 
     side = backbone.settings.side
     example = torch.zeros(1, side, side, backbone.settings.channels, dtype=torch.uint8)
+    network = rewritten(BothOutputs(backbone), backbone.outlier_layers, int8=int8)
     try:
-        return trace(BothOutputs(backbone), example, "pixels", "tokens", "vectors")
+        return trace(network, example, "pixels", "tokens", "vectors")
     except Exception as error:  # The exporter raises many kinds of error on a layer that it lacks.
         raise InputError(
             f"{backbone.settings.name} cannot be made into ONNX, which int8 and `fsl export` need. "

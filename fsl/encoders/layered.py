@@ -30,7 +30,7 @@ class Layered(Backbone):
         plain = EncoderSettings(**self.settings.model_dump(exclude={"sees"}))
         self.network = inner = build_backbone(plain, pretrained=pretrained)
         self.channels, self.patch_size = inner.channels, inner.patch_size
-        self.float_layers = inner.float_layers  # type: ignore[misc]
+        self.outlier_layers = inner.outlier_layers  # type: ignore[misc]
         self._blocks = inner.blocks
         if "mask" in self.settings.layers:
             with torch.no_grad():

@@ -31,7 +31,7 @@ class Encode(Job):
 
     def __init__(self, encoder: Encoder, *, cached: bool = True) -> None:
         self.encoder, self.cached, self.side = encoder, cached, encoder.settings.side
-        self.batch_size = 1 if encoder.runs_on == "int8" else 16
+        self.batch_size = 1 if encoder.runs_on == "onnx" else 16
 
     def cache_key(self) -> tuple[object, ...] | None:
         return (self.encoder.key, THUMBNAIL_SIDE, DECODER_SIDE) if self.cached else None

@@ -2,11 +2,11 @@
 
 import io
 import logging
-import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import onnx
 import torch
@@ -31,7 +31,9 @@ def trace(
 ) -> onnx.ModelProto:
     """The graph for inputs of exactly the example's shape, or with `batched` of any length."""
     buffer = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    # The exporter tests this function without calling it, so a failure would print the whole graph.
+    quiet = patch.object(torch._C, "_jit_is_onnx_log_enabled", False)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), quiet:
         # Tracing takes a second where the newer exporter takes twenty.
         torch.onnx.export(
             module.eval(),
@@ -46,22 +48,17 @@ def trace(
     return onnx.load_from_string(buffer.getvalue())
 
 
-def quantise(graph: onnx.ModelProto, except_for: str) -> onnx.ModelProto:
+def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
     """Matrix products in int8. Activations are scaled for each run, so run one photo at a time."""
     from onnxruntime.quantization import quantize_dynamic
 
-    kept = [
-        node.name for node in graph.graph.node if except_for and re.search(except_for, node.name)
-    ]
     _share_weights(graph.graph)
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder:
             file = Path(folder, "int8.onnx")
             # Seven-bit weights cannot overflow on processors without VNNI instructions.
-            quantize_dynamic(
-                graph, file, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_exclude=kept
-            )
+            quantize_dynamic(graph, file, ["MatMul"], per_channel=True, reduce_range=True)
             return onnx.load(file)
     finally:
         logging.disable(logging.NOTSET)

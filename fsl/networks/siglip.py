@@ -19,7 +19,9 @@ def image_tower(side: int, pretrained: bool) -> nn.Module:
     from transformers import SiglipVisionConfig, SiglipVisionModel
 
     if not pretrained:  # The configuration's defaults are those of this model.
-        config = SiglipVisionConfig.from_dict({"image_size": side}, attn_implementation="eager")
+        # Its own GELU, but written in the form that ONNX Runtime fuses into one step.
+        changes = {"image_size": side, "hidden_act": "gelu_new"}
+        config = SiglipVisionConfig.from_dict(changes, attn_implementation="eager")
         return SiglipVisionModel(config).eval()
     weights, tower = _fetch(SiglipVisionModel).state_dict(), image_tower(side, pretrained=False)
     (name,) = (name for name in weights if name.endswith("position_embedding.weight"))

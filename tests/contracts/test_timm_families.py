@@ -60,8 +60,13 @@ def test_the_summary_is_a_class_token_and_never_a_register(name, class_token):
     torch.testing.assert_close(features.summary, summary)
 
 
-def test_a_model_that_onnx_cannot_express_is_refused_by_name():
-    backbone = build_backbone(EncoderSettings(name="test_resnet", size=32))
-    backbone.network.conv1.register_forward_hook(lambda _, __, output: output.lgamma())
+def test_a_model_that_onnx_cannot_express_runs_only_in_float32(capfd):
+    def encoder(precision):
+        backbone = build_backbone(EncoderSettings(name="test_resnet", size=32, precision=precision))
+        backbone.network.conv1.register_forward_hook(lambda _, __, output: output.lgamma())
+        return Encoder.of(backbone).on_cpu()
+
     with pytest.raises(InputError, match=r"test_resnet .* --float32"):
-        Encoder.of(backbone)
+        encoder("int8")
+    assert encoder("float32").runs_on == "cpu"
+    assert not capfd.readouterr().out

@@ -131,6 +131,7 @@ def test_a_small_class_is_named_with_its_counts(tmp_path):
     write_scenes(write_scenes(tmp_path, ["fire"], range(10)), ["flood"], range(5))
     message = shortage(manifest(tmp_path).counts, "photo")
     assert re.search(r"'flood'.*2 train, 2 val, 1 test.*at least 6", message)
+    assert "split.seed" in shortage({"flood": {"train": 4, "val": 1, "test": 3}}, "photo")
 
 
 @given(st.lists(st.tuples(st.integers(0, 59), st.integers(0, 59)), max_size=90), st.integers(1, 59))

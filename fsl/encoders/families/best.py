@@ -18,7 +18,7 @@ class Best(Backbone):
     """DINOv2-S joined with SigLIP, channel beside channel. They err on different photos."""
 
     examples = (EncoderSettings(name="best", size=112, grid=2),)
-    float_layers = Siglip.float_layers
+    outlier_layers = Siglip.outlier_layers
 
     def build(self, pretrained: bool) -> tuple[Sequence[float], Sequence[float]]:
         default = self.settings.model_copy(update={"name": EncoderSettings().name})

@@ -15,8 +15,8 @@ class Siglip(Backbone):
     """SigLIP's image tower. Its vector is the embedding that matches words."""
 
     examples = (EncoderSettings(name="siglip", size=64, grid=2, precision="float32"),)
-    # With these in int8 too, centred embeddings had a cosine of 0.94 to float32's, and not 0.985.
-    float_layers = r"(layers\.\d+|head)/mlp/fc2"
+    # With one scale for all tokens, centred embeddings had a cosine of 0.94 to float32's, not 0.98.
+    outlier_layers = r"(layers\.\d+|head)\.mlp\.fc2$"
     patch_size = PATCH_SIZE
 
     def build(self, pretrained: bool) -> tuple[Sequence[float], Sequence[float]]:
