@@ -18,7 +18,7 @@ from pathlib import Path
 import requests
 from sklearn.metrics import f1_score
 
-from benchmarks import cold, cover, episodes, interfaces, photos, scratch
+from benchmarks import cold, cover, episodes, features, interfaces, photos, scratch
 from benchmarks.timing import FSL, Cost, line, timed
 from benchmarks.workspace import HERE, SIZES, Workspace
 from fsl.core.files import remove
@@ -125,6 +125,7 @@ class Bench(Workspace):
             "cascade": lambda: cold.later_flight(self),
             "survey": lambda: cold.first_flight(self),
             "maps": lambda: cold.maps(self),
+            "features": lambda: features.every_feature(self),
             "demo": self.demo,
             "scale": self.scale,
             "pipeline": self.pipeline,

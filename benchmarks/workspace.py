@@ -17,7 +17,7 @@ from fsl.labels.label import LabelledSample
 
 HERE = Path(__file__).parent
 SIZES = {"ordinary": "1,000 ordinary JPEGs", "large": "200 JPEGs of 12 MP"}
-COUNTS = {"one": 1, "large": 200, "short": 400, "ordinary": 1000, "all": 3200}
+COUNTS = {"one": 1, "few": 100, "large": 200, "short": 400, "ordinary": 1000, "all": 3200}
 
 
 class Workspace:
