@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 from benchmarks import photos
 from benchmarks.trial import DISASTERS, DRAWS, Trial
 from fsl.core.vectors import normalize, softmax
+from fsl.encoders.text import embed_text
 from fsl.evaluation.audit import UNLABELLED, Audit, Population, sample_keys
 from fsl.evaluation.counts import estimate
 from fsl.features.graph import SurveyGraph
@@ -15,7 +16,6 @@ from fsl.features.ranking import Ranking
 from fsl.heads.kinds.linear import LinearHead
 from fsl.heads.novelty import Novelty
 from fsl.model.prediction import CLOSE_CALL
-from fsl.networks.siglip import embed_text
 from fsl.reports.tables import Row
 from fsl.review.search import PROMPT
 

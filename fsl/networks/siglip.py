@@ -1,18 +1,18 @@
 """SigLIP, which embeds pictures and words in one space. Zhai et al. 2023."""
 
-from functools import cache
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 from timm.layers import resample_abs_pos_embed
-from torch import nn
+from torch import Tensor, nn
 
 from fsl.core.errors import InputError
 
 REPOSITORY = "google/siglip-base-patch16-224"
 PATCH_SIZE = 16
-TEXT_TOKENS = 64  # It was trained on texts padded to this length.
+# With one int8 scale for all their tokens, centred embeddings of photos had a cosine of 0.94 to
+# float32's, and not 0.985.
+OUTLIER_LAYERS = r"(layers\.\d+|head)\.mlp\.fc2$"
 
 
 def image_tower(side: int, pretrained: bool) -> nn.Module:
@@ -31,18 +31,24 @@ def image_tower(side: int, pretrained: bool) -> nn.Module:
     return tower
 
 
-@torch.no_grad()
-def embed_text(text: str) -> np.ndarray:
-    tokenizer, tower = _text_tower()
-    options = {"padding": "max_length", "truncation": True, "max_length": TEXT_TOKENS}
-    return tower(**tokenizer([text], return_tensors="pt", **options)).pooler_output[0].numpy()
+class TextTower(nn.Module):
+    """Maps token ids, [N, T], to embeddings."""
+
+    def __init__(self) -> None:
+        from transformers import SiglipTextModel
+
+        super().__init__()
+        self.network = _fetch(SiglipTextModel)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.network(input_ids=ids).pooler_output
 
 
-@cache
-def _text_tower() -> tuple[Any, Any]:
-    from transformers import SiglipTextModel, SiglipTokenizer
+def vocabulary() -> bytes:
+    """The text tower's SentencePiece model."""
+    from transformers import SiglipTokenizer
 
-    return _fetch(SiglipTokenizer), _fetch(SiglipTextModel).eval()
+    return Path(_fetch(SiglipTokenizer).vocab_file).read_bytes()
 
 
 def _fetch(kind: Any) -> Any:

@@ -11,6 +11,7 @@ from fsl.core.progress import track
 from fsl.core.vectors import normalize
 from fsl.encoders.encoder import Encoder
 from fsl.encoders.features import Features
+from fsl.encoders.text import embed_text
 from fsl.features.encode import Encode
 from fsl.features.ranking import Ranking
 from fsl.features.stream import process
@@ -47,8 +48,6 @@ class Search:
                     )
                 raise InputError(f"{lost[0].describe()} cannot be read. Choose another example.")
             return self.ranking.like(Features.concatenate([one.features for one in found.values()]))
-        from fsl.networks.siglip import embed_text
-
         with self._lock:
             words, (rows, images) = embed_text(PROMPT.format(text)), self._siglip
         return self.ranking.spread(images @ normalize(words), rows)

@@ -2,8 +2,13 @@ import shutil
 
 import pandas as pd
 import pytest
+import torch
+from transformers import SiglipTokenizer
 
 from fsl import InputError, Survey
+from fsl.core.vectors import normalize
+from fsl.encoders.text import TOKENS, embed_text, tokenize
+from fsl.networks.siglip import TextTower, vocabulary
 from tests.helpers import REAL_PHOTOS, fsl, needs_real_photos, write_clip
 
 
@@ -43,3 +48,13 @@ def test_words_find_real_disasters():
     survey = Survey([path for folder in folders for path in sorted(folder.iterdir())[::50][:8]])
     for words, name in [("a fire", "fire"), ("a flood", "flooded_areas")]:
         assert survey.search(text=words).path[:8].str.contains(f"/{name}/").sum() >= 6
+
+
+def test_words_are_embedded_as_transformers_does(tmp_path):
+    (file := tmp_path / "spiece.model").write_bytes(vocabulary())
+    tokenizer, tower = SiglipTokenizer(str(file)), TextTower()
+    for text in ("a photo of a Blocked,  ROAD.", "the café's roof, 火", "mud and " * 60):
+        ids = tokenizer([text], padding="max_length", truncation=True, max_length=TOKENS).input_ids
+        assert tokenize(text).tolist() == ids[0]
+        expected = tower(torch.tensor(ids))[0].detach().numpy()
+        assert normalize(embed_text(text)) @ normalize(expected) > 0.98

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from fsl.encoders.backbone import Backbone, FeatureMap
 from fsl.encoders.blocks import Block
-from fsl.networks.siglip import PATCH_SIZE, image_tower
+from fsl.networks.siglip import OUTLIER_LAYERS, PATCH_SIZE, image_tower
 from fsl.settings import EncoderSettings
 
 __all__ = ["Siglip"]
@@ -15,8 +15,7 @@ class Siglip(Backbone):
     """SigLIP's image tower. Its vector is the embedding that matches words."""
 
     examples = (EncoderSettings(name="siglip", size=64, grid=2, precision="float32"),)
-    # With one scale for all tokens, centred embeddings had a cosine of 0.94 to float32's, not 0.98.
-    outlier_layers = r"(layers\.\d+|head)\.mlp\.fc2$"
+    outlier_layers = OUTLIER_LAYERS
     patch_size = PATCH_SIZE
 
     def build(self, pretrained: bool) -> tuple[Sequence[float], Sequence[float]]:
