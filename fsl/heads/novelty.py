@@ -104,7 +104,8 @@ class Novelty:
         points = normalize(vectors - self.centre)
         # One product in float32 finds both nearest photos, whose cosines are then taken exactly.
         products = vectors.astype(np.float32) @ self.seen.T
-        centred = products - offsets - ((vectors - self.centre) @ self.centre)[:, None]
+        shifts = ((vectors - self.centre) @ self.centre).astype(np.float32)
+        centred = products - offsets - shifts[:, None]
         most_familiar = self.seen[(centred / centred_lengths).argmax(1)]
         own = signatures(vectors)
         products[own[:, None] == marks] = -1  # No photo is its own neighbour.
@@ -113,8 +114,9 @@ class Novelty:
         familiarity += PROTOTYPE_WEIGHT * (points @ self.prototypes.T).max(1)
         isolation = 1 - (normalize(vectors) * normalize(nearest)).sum(1)
         unfamiliarity = rescale(-familiarity, self.class_scales[predicted].T)
+        is_member = [mark in self._members for mark in own.tolist()]
         scores = [
-            np.where(np.isin(own, self.members), np.minimum(unfamiliarity, 0), unfamiliarity),
+            np.where(is_member, np.minimum(unfamiliarity, 0), unfamiliarity),
             rescale(isolation, self.isolation_scale),
         ]
         return np.max([*scores, *([self.crowds(features)] if self.crowds else [])], axis=0)
@@ -143,6 +145,11 @@ class Novelty:
             arrays["isolation_scale"],
             Crowds.unpack(crowds) if crowds else None,
         )
+
+    @cached_property
+    def _members(self) -> frozenset[int]:
+        """NumPy's `isin` would sort them again for every batch."""
+        return frozenset(self.members.tolist())
 
     @cached_property
     def _seen_terms(self) -> tuple[np.ndarray, ...]:

@@ -44,7 +44,7 @@ from fsl.sources.source import Sampling
 if TYPE_CHECKING:
     import pandas as pd
 
-ROWS_AT_A_TIME = 32  # This is enough to make NumPy's overhead small beside its work.
+ROWS_AT_A_TIME = 128  # With 32, scoring against a large survey took a third more work.
 
 
 class Classifier(Contents):
