@@ -46,21 +46,25 @@ class Layered(Backbone):
         return self.network.feature_map(inputs[:, :3].permute(0, 2, 3, 1))
 
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        mask = pixels[..., 3] if "mask" in self.settings.layers else None
-        tokens, after = self._look(pixels[..., :3], mask)
+        """All views go through the network as one batch, since each alone is too small for speed."""
+        layers, views = self.settings.layers, [pixels]
         # On development scenes, a mirrored view gained half a point, and one from before no more.
-        if mask is not None:
-            mirrored = self._look(pixels[..., :3].transpose(1, 2), mask.transpose(1, 2))[1]
-            after = (after + mirrored) / 2
-        if "before" not in self.settings.layers:
-            return tokens, after
-        before = self._look(pixels[..., -3:], mask)[1]
+        if "mask" in layers:
+            views.append(pixels.transpose(1, 2))
+        if "before" in layers:
+            views.append(torch.cat([pixels[..., -3:], pixels[..., 3:]], 3))
+        batch = torch.cat(views)
+        outputs = self._look(batch[..., :3], batch[..., 3] if "mask" in layers else None)
+        tokens, vectors = (output.unflatten(0, (len(views), -1)) for output in outputs)
+        if "before" not in layers:
+            return tokens[0], vectors.mean(0)
+        tokens, after, before = tokens[0], vectors[:-1].mean(0), vectors[-1]
         changes = (after - before).abs().split([block.width for block in self._blocks], 1)
         alike = [change for change in changes if change.shape == changes[0].shape]
         return tokens, torch.cat([after - BEFORE_WEIGHT * before, torch.stack(alike).mean(0)], 1)
 
     def _look(self, pixels: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The tokens and vectors of one picture."""
+        """The tokens and vectors of plain pictures."""
         if mask is None:
             return self.network.outputs(pixels)
         layers = self.network.depths(self.network.standardised(pixels))[::-1]

@@ -52,7 +52,6 @@ def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
     """Matrix products in int8. Activations are scaled for each run, so run one photo at a time."""
     from onnxruntime.quantization import quantize_dynamic
 
-    _share_weights(graph.graph)
     logging.disable(logging.WARNING)
     try:
         with TemporaryDirectory() as folder:
@@ -62,16 +61,3 @@ def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:
             return onnx.load(file)
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _share_weights(graph: onnx.GraphProto) -> None:
-    """A network that runs twice gets its weights through aliases, which would stay in float32."""
-    weights = {weight.name for weight in graph.initializer}
-    copies = [
-        node for node in graph.node if node.op_type == "Identity" and node.input[0] in weights
-    ]
-    originals = {node.output[0]: node.input[0] for node in copies}
-    for node in copies:
-        graph.node.remove(node)
-    for node in graph.node:
-        node.input[:] = [originals.get(name, name) for name in node.input]
