@@ -46,7 +46,7 @@ class Layered(Backbone):
         return self.network.feature_map(inputs[:, :3].permute(0, 2, 3, 1))
 
     def outputs(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """All views go through the network as one batch, since each alone is too small for speed."""
+        """All views go through the network as one batch, which is faster than each alone."""
         layers, views = self.settings.layers, [pixels]
         # On development scenes, a mirrored view gained half a point, and one from before no more.
         if "mask" in layers:
